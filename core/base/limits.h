@@ -21,6 +21,9 @@ enum {
     LIMIT_POLYGON_CORNERS = 1 << 16,
     LIMIT_JPEG_SCANS = 256,
     LIMIT_INSTANCES = 4000000,
+    LIMIT_FORMULAS = 100000, /* In one job, as are the next two. */
+    LIMIT_FORMULA_WORDS = 1 << 26,
+    LIMIT_FORMULA_INPUTS = 16,
 };
 
 /* Coordinates in metres, and amounts of light. Both leave room to square them in single precision. */

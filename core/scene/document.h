@@ -105,10 +105,21 @@ typedef struct {
     double strength;
 } environment_spec;
 
+/* The rest of an expression job, whose view counts its formulas. Parsing does not compile them. */
+typedef struct {
+    const char **texts;
+    const char **input_names;
+    uint32_t *input_files; /* Indices into `files`, as is the next. */
+    uint32_t target_file;  /* If the view says that it is scored. */
+    uint32_t input_count;
+    bool has_width, has_height; /* The document or the query gives them. */
+} formula_spec;
+
 typedef struct {
     const char *name;     /* NULL if absent. */
     const char *metadata; /* JSON text; NULL if absent. */
     job_view view;
+    formula_spec formulas;
     environment_spec environment; /* With `lights`, holds the studio light if the document has no light of its own. */
     material_spec *materials;     /* Named ones, those written in place, and the default if an object needs it. */
     size_t material_count;
@@ -142,7 +153,7 @@ bool document_find_companion(const job_document *document, uint32_t model, const
                              kiln_error *error);
 
 /* Equal for two bound documents whose flat scenes are the same: it covers everything but the view, the name and the
- * metadata. */
+ * metadata. Of an expression job it covers the images and their precision, and not the formulas. */
 digest document_scene_digest(const job_document *document);
 
 /* Checks the text as document_parse does, and returns it as JSON with its defaults filled in, for the caller to free.

@@ -140,6 +140,15 @@ static void add_companions(hasher *hash, const job_document *document) {
     }
 }
 
+static void add_formula_images(hasher *hash, const job_document *document) {
+    const formula_settings *settings = &document->view.formulas;
+    const formula_spec *spec = &document->formulas;
+    if (settings->count) {
+        ADD_NUMBERS(hash, settings->precision, settings->is_scored, spec->target_file);
+        add_array(hash, spec->input_files, spec->input_count, sizeof *spec->input_files);
+    }
+}
+
 digest document_scene_digest(const job_document *document) {
     hasher hash;
     sha256_init(&hash);
@@ -161,5 +170,6 @@ digest document_scene_digest(const job_document *document) {
         add_array(&hash, document->files[i].sha256.hex, sizeof(digest), 1);
     }
     add_companions(&hash, document);
+    add_formula_images(&hash, document);
     return digest_finish(&hash);
 }

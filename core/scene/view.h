@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/look.h"
+#include "core/expr/tape.h"
 
 #include <stdint.h>
 
@@ -31,9 +32,19 @@ typedef struct {
     dvec3 background; /* Linear; goes behind the objects after tone mapping, in PNG only. */
 } render_settings;
 
+/* What an expression job has in place of a camera. */
+typedef struct {
+    uint32_t count; /* Of its formulas; 0 for a job with a scene. */
+    expr_precision precision;
+    bool is_population; /* It has "expressions", each a frame. */
+    bool is_scored;     /* It has a target, so its images are made only on request. */
+    bool has_images;    /* Inputs or a target, which the scene cache holds. */
+} formula_settings;
+
 typedef struct {
     render_settings render;
     camera_spec camera;
+    formula_settings formulas;
 } job_view;
 
 /* Whether camera rays that hit nothing are left out of the film, with alpha recording the rest. */

@@ -99,6 +99,8 @@ static const char *const steps[] = {
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;",
     /* 3. A job's view has more of the camera. With no scene, a job's document is read again. */
     "UPDATE jobs SET scene = '';",
+    /* 4. A job's view describes its formulas. */
+    "UPDATE jobs SET scene = '';",
 };
 
 bool migrations_apply(sql *db, kiln_error *error) {
