@@ -54,20 +54,21 @@ static bool read_assets(reader *r, const field *f, cJSON *json, void *out) {
 }
 
 static const field token_fields[] = {
-    {"user", read_name, offsetof(token_request, user), .aliases = {"name", "owner"}},
-    {"scope", read_scope, offsetof(token_request, kind), JSON_STRING("user"), .choices = scopes},
-    {"expires_in", read_lifetime, offsetof(token_request, expires_in), .range = RANGE_SECONDS},
-    {"assets", read_assets, .offset = offsetof(token_request, limits)},
-    {"max_pixels", read_pixels, offsetof(token_request, limits.max_pixels), .range = {1, LIMIT_IMAGE_PIXELS}},
-    {"max_seconds", read_number, offsetof(token_request, limits.max_seconds), .range = {0.001, MOST_SECONDS}},
+    {"user", read_name, offsetof(token_request, user), .aliases = {"name", "owner"},
+     .help = "Whose token it is; by default the caller's. A new name creates the user."},
+    {"scope", read_scope, offsetof(token_request, kind), JSON_STRING("user"), .choices = scopes, .shape = A_CHOICE,
+     .help = "What the token may do."},
+    {"expires_in", read_lifetime, offsetof(token_request, expires_in), .range = RANGE_SECONDS,
+     .shape = EITHER(A_NUMBER, SHAPE(SHAPE_NULL)), .help = "Seconds until the token ends; by default, never."},
+    {"assets", read_assets, .offset = offsetof(token_request, limits),
+     .shape = LIST_OF(TEXT_LIKE("^(sha256:)?[0-9a-fA-F]{64}$"), 0, LIMIT_TOKEN_ASSETS),
+     .help = "For `render`: the digests of the issuer's assets that its jobs may name."},
+    {"max_pixels", read_pixels, offsetof(token_request, limits.max_pixels), .range = {1, LIMIT_IMAGE_PIXELS},
+     .shape = A_WHOLE, .help = "For `render`: the most pixels in a picture."},
+    {"max_seconds", read_number, offsetof(token_request, limits.max_seconds), .range = {0.001, MOST_SECONDS},
+     .help = "For `render`: the most device time for a job."},
     {0},
 };
-
-static bool read_priority(reader *r, const field *f, cJSON *json, void *out) {
-    (void)f;
-    return (cJSON_IsString(json) && job_priority_parse(json->valuestring, out)) ||
-           reader_expected(r, PRIORITY_CHOICES, json, NULL);
-}
 
 static bool finish_patch(reader *r, cJSON *json, void *out) {
     job_patch *patch = out;
@@ -77,13 +78,19 @@ static bool finish_patch(reader *r, cJSON *json, void *out) {
 }
 
 static const field patch_fields[] = {
-    {"priority", read_priority, .offset = offsetof(job_patch, priority)},
-    {"expires_in", read_lifetime, offsetof(job_patch, expires_in), .range = RANGE_SECONDS},
-    {"samples", read_whole, offsetof(job_patch, samples), .range = {1, LIMIT_SAMPLES}, .aliases = {"spp"}},
+    {"priority", read_choice, offsetof(job_patch, priority), .choices = JOB_PRIORITY_NAMES,
+     .help = "Which jobs it goes before."},
+    {"expires_in", read_lifetime, offsetof(job_patch, expires_in), .range = RANGE_SECONDS,
+     .shape = EITHER(A_NUMBER, SHAPE(SHAPE_NULL)),
+     .help = "Seconds from its end, or from now if it has ended; null for the default."},
+    {"samples", read_whole, offsetof(job_patch, samples), .range = {1, LIMIT_SAMPLES}, .aliases = {"spp"},
+     .help = "A higher count for each pixel. A job that has ended renders on."},
     {0},
 };
 
-static const field drain_fields[] = {{"drain", read_boolean, .required = true}, {0}};
+static const field drain_fields[] = {
+    {"drain", read_boolean, .required = true, .help = "True takes the device out of use, and false brings it back."},
+    {0}};
 
 static bool read_body(exchange *call, form only, void *out) {
     error_list errors = {0};

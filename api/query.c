@@ -1,119 +1,164 @@
 #include "api/query.h"
 
 #include "api/links.h"
+#include "api/parameters.h"
 #include "core/base/limits.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool parse_number(const char *text, double low, double high, double *out) {
-    char *end = NULL;
-    *out = strtod(text, &end);
-    return end != text && *end == '\0' && *out >= low && *out <= high;
-}
+static const char *const FORMATS[] = {[RESULT_PNG] = "png", [RESULT_NPY] = "npy", NULL};
 
-static bool parse_count(const char *text, double high, int64_t *out) {
-    double number = 0;
-    if (text[strspn(text, "0123456789")] != '\0' || !parse_number(text, 1, high, &number)) {
-        return false;
-    }
-    *out = (int64_t)number;
+static bool store_format(parameter_value value, request_query *query) {
+    query->format = value.choice;
     return true;
 }
 
-static bool read_format(const char *text, request_query *query) {
-    query->format = strcmp(text, "npy") == 0 ? RESULT_NPY : RESULT_PNG;
-    return query->format == RESULT_NPY || strcmp(text, "png") == 0;
-}
-
-static bool parse_duration(const char *text, double low_seconds, double high_seconds, usec *out) {
-    double seconds = 0;
-    if (!parse_number(text, low_seconds, high_seconds, &seconds)) {
-        return false;
-    }
-    *out = (usec)(seconds * USEC_PER_SECOND);
+static bool store_wait(parameter_value value, request_query *query) {
+    query->wait = (usec)(value.number * USEC_PER_SECOND);
     return true;
 }
 
-static bool read_wait(const char *text, request_query *query) {
-    return parse_duration(text, 0, 86400, &query->wait);
+static bool store_expiry(parameter_value value, request_query *query) {
+    query->expires_in = (usec)(value.number * USEC_PER_SECOND);
+    return true;
 }
 
-static bool read_expiry(const char *text, request_query *query) {
-    return parse_duration(text, 1, usec_to_seconds(LIMIT_LIFETIME), &query->expires_in);
+static bool store_priority(parameter_value value, request_query *query) {
+    query->priority = value.choice;
+    return true;
 }
 
-static bool read_priority(const char *text, request_query *query) {
-    return job_priority_parse(text, &query->priority);
+static bool store_devices(parameter_value value, request_query *query) {
+    query->devices = value.text;
+    return true;
 }
 
-static bool read_devices(const char *text, request_query *query) {
-    query->devices = text;
-    return *text;
+static bool store_channel(parameter_value value, request_query *query) {
+    query->channel = value.text;
+    return true;
 }
 
-static bool read_channel(const char *text, request_query *query) {
-    query->channel = text;
-    return *text && strlen(text) <= LIMIT_LABEL_BYTES;
+static bool store_owner(parameter_value value, request_query *query) {
+    query->listing.owner = value.text;
+    return true;
 }
 
-static bool read_owner(const char *text, request_query *query) {
-    query->listing.owner = text;
-    return *text;
+static bool store_width(parameter_value value, request_query *query) {
+    query->width = (uint32_t)value.number;
+    return true;
 }
 
-static bool read_width(const char *text, request_query *query) {
-    int64_t width = 0;
-    bool ok = parse_count(text, LIMIT_IMAGE_SIDE, &width);
-    query->width = (uint32_t)width;
-    return ok;
+static bool store_after_asset(parameter_value value, request_query *query) {
+    return digest_parse(value.text, &query->after_asset);
 }
 
-static bool read_after_asset(const char *text, request_query *query) {
-    return digest_parse(text, &query->after_asset);
-}
-
-static bool read_state(const char *text, request_query *query) {
+static bool store_state(parameter_value value, request_query *query) {
     query->listing.has_state = true;
-    return job_state_parse(text, &query->listing.state);
+    query->listing.state = value.choice;
+    return true;
 }
 
-static bool read_limit(const char *text, request_query *query) {
-    int64_t limit = 0;
-    bool ok = parse_count(text, 1000, &limit);
-    query->listing.limit = (size_t)limit;
-    return ok;
+static bool store_limit(parameter_value value, request_query *query) {
+    query->listing.limit = (size_t)value.number;
+    return true;
 }
 
-static bool read_after(const char *text, request_query *query) {
-    return parse_count(text, 0x1p53, &query->listing.after);
+static bool store_after(parameter_value value, request_query *query) {
+    query->listing.after = (int64_t)value.number;
+    return true;
 }
 
-typedef struct {
-    unsigned flag;
-    const char *name;
-    const char *expected;
-    bool (*read)(const char *text, request_query *query); /* NULL if any value will do. */
-} parameter;
+#define CURSOR "the \"next\" of the page before"
+#define CURSOR_HELP "The `next` of the page before."
 
-static const parameter parameters[] = {
-    {PARAMETER_FORMAT, "format", "png or npy", read_format},
-    {PARAMETER_WAIT, "wait", "seconds from 0 to 86400", read_wait},
-    {PARAMETER_RUN, "priority", PRIORITY_CHOICES, read_priority},
-    {PARAMETER_RUN, "devices", "names with commas between them, such as cuda:0,cuda:1", read_devices},
-    {PARAMETER_RUN, "channel", "a name of 1 to 255 bytes", read_channel},
-    {PARAMETER_RUN, "expires_in", "seconds, from 1 to a hundred years", read_expiry},
-    {PARAMETER_JOB_FILTER, "state", "queued, running, paused, done, failed or cancelled", read_state},
-    {PARAMETER_JOB_FILTER, "owner", "a user's name", read_owner},
-    {PARAMETER_LIMIT, "limit", "a whole number from 1 to 1000", read_limit},
-    {PARAMETER_JOB_FILTER, "after", "the \"next\" of the page before", read_after},
-    {PARAMETER_AFTER_ASSET, "after", "the \"next\" of the page before", read_after_asset},
-    {PARAMETER_PREVIEW, "width", "a whole number from 1 to 16384", read_width},
-    {PARAMETER_PREVIEW, .name = "v"}, /* Makes each preview's URL a new one to a browser. */
-    {PARAMETER_SIGNATURE, .name = SIGNATURE_PARAMETER},
+const parameter parameters[] = {
+    {PARAMETER_FORMAT, store_format,
+     .about = {"format", .shape = A_CHOICE, .choices = FORMATS, .fallback = JSON_STRING("png"),
+               .help = "The picture's file format."}},
+    {PARAMETER_WAIT, store_wait,
+     .about = {"wait", .shape = A_NUMBER, .range = {0, 86400},
+               .help = "Holds the answer until the job has ended, for at most this many seconds."},
+     .expected = "seconds from 0 to 86400"},
+    {PARAMETER_RUN, store_priority,
+     .about = {"priority", .shape = A_CHOICE, .choices = JOB_PRIORITY_NAMES, .fallback = JSON_STRING("normal"),
+               .help = "Which jobs it goes before."}},
+    {PARAMETER_RUN,
+     store_devices,
+     {"devices", .shape = TEXT_OF(1, 0), .help = "The only devices to use, with commas between them."},
+     "names with commas between them, such as cuda:0,cuda:1"},
+    {PARAMETER_RUN,
+     store_channel,
+     {"channel", .shape = TEXT_OF(1, LIMIT_LABEL_BYTES),
+      .help = "The job cancels this token's last one with the same name, and is transient."},
+     "a name of 1 to 255 bytes"},
+    {PARAMETER_RUN, store_expiry,
+     .about = {"expires_in", .shape = A_NUMBER, .range = {1, (double)LIMIT_LIFETIME / USEC_PER_SECOND},
+               .help = "Seconds from the job's end until it is removed."},
+     .expected = "seconds, from 1 to a hundred years"},
+    {PARAMETER_JOB_FILTER, store_state,
+     .about = {"state", .shape = A_CHOICE, .choices = JOB_STATE_NAMES, .help = "Only jobs in this state."}},
+    {PARAMETER_JOB_FILTER,
+     store_owner,
+     {"owner", .shape = TEXT_OF(1, 0), .help = "Only this user's jobs."},
+     "a user's name"},
+    {PARAMETER_LIMIT, store_limit,
+     .about = {"limit", .shape = A_WHOLE, .range = {1, 1000}, .fallback = JSON_NUMBER(100),
+               .help = "The most items on a page."}},
+    {PARAMETER_JOB_FILTER,
+     store_after,
+     {"after", .shape = A_WHOLE, .range = {1, 0x1p53 - 1}, .help = CURSOR_HELP},
+     CURSOR},
+    {PARAMETER_AFTER_ASSET,
+     store_after_asset,
+     {"after", .shape = TEXT_LIKE("^[0-9a-fA-F]{64}$"), .help = CURSOR_HELP},
+     CURSOR},
+    {PARAMETER_PREVIEW, store_width,
+     .about = {"width", .shape = A_WHOLE, .range = {1, LIMIT_IMAGE_SIDE},
+               .help = "The most pixels across; by default 640."}},
+    {PARAMETER_PREVIEW,
+     .about = {"v", .shape = TEXT_OF(0, 0), .help = "Ignored. It makes each preview's URL a new one to a browser."}},
+    {PARAMETER_SIGNATURE, .about = {SIGNATURE_PARAMETER, .shape = TEXT_OF(0, 0),
+                                    .help = "From one of the job's `links`, in place of a token."}},
     {0},
 };
+
+static bool read_value(const field *about, parameter_value *value) {
+    const char *text = value->text;
+    if (about->shape->kind == SHAPE_TEXT) {
+        return *text && (!about->shape->most || strlen(text) <= about->shape->most);
+    }
+    if (about->shape->kind == SHAPE_CHOICE) {
+        while (about->choices[value->choice] && strcmp(about->choices[value->choice], text) != 0) {
+            value->choice++;
+        }
+        return about->choices[value->choice];
+    }
+    char *end = NULL;
+    value->number = strtod(text, &end);
+    const char *characters = about->shape->kind == SHAPE_WHOLE ? "0123456789" : "0123456789.eE+-";
+    return end != text && !*end && !text[strspn(text, characters)] && value->number >= about->range.min &&
+           value->number <= about->range.max;
+}
+
+static bool refuse_value(const parameter *entry, const char *text, kiln_error *error) {
+    const field *about = &entry->about;
+    name_list others = {0};
+    const char *const *last = about->choices;
+    for (; last && last[1]; last++) {
+        name_list_add(&others, *last);
+    }
+    if (last) {
+        error_set(error, ERROR_SYNTAX, "expected %s or %s, got \"%.64s\"", others.text, *last, text);
+    } else if (entry->expected) {
+        error_set(error, ERROR_SYNTAX, "expected %s, got \"%.64s\"", entry->expected, text);
+    } else {
+        error_set(error, ERROR_SYNTAX, "expected a %snumber from %.12g to %.12g, got \"%.64s\"",
+                  about->shape->kind == SHAPE_WHOLE ? "whole " : "", about->range.min, about->range.max, text);
+    }
+    return error_prefix(error, "query parameter \"%s\"", about->key);
+}
 
 typedef struct {
     unsigned accepted;
@@ -123,65 +168,65 @@ typedef struct {
     kiln_error error;
 } query_reader;
 
-static bool refuse_unknown(query_reader *reader, const char *name) {
+static bool refuse_unknown(query_reader *reading, const char *name) {
     char known[128] = "none";
     int length = 0;
-    for (const parameter *entry = parameters; entry->name; entry++) {
-        if (reader->accepted & entry->flag) {
-            length += snprintf(known + length, sizeof known - length, "%s%s", length ? ", " : "", entry->name);
+    for (const parameter *entry = parameters; entry->flag; entry++) {
+        if (reading->accepted & entry->flag) {
+            length += snprintf(known + length, sizeof known - length, "%s%s", length ? ", " : "", entry->about.key);
         }
     }
-    return error_set(&reader->error, ERROR_SYNTAX, "unknown query parameter \"%.64s\": this request takes %s", name,
+    return error_set(&reading->error, ERROR_SYNTAX, "unknown query parameter \"%.64s\": this request takes %s", name,
                      known);
 }
 
-static bool read_parameter(query_reader *reader, const char *name, const char *value) {
-    if (reader->count == LIMIT_QUERY_PARAMETERS) {
-        return error_set(&reader->error, ERROR_SYNTAX, "more than %d query parameters", LIMIT_QUERY_PARAMETERS);
+static bool read_parameter(query_reader *reading, const char *name, const char *value) {
+    if (reading->count == LIMIT_QUERY_PARAMETERS) {
+        return error_set(&reading->error, ERROR_SYNTAX, "more than %d query parameters", LIMIT_QUERY_PARAMETERS);
     }
-    for (size_t i = 0; i < reader->count; i++) {
-        if (strcmp(reader->names[i], name) == 0) {
-            return error_set(&reader->error, ERROR_SYNTAX, "the query parameter \"%.64s\" is given twice", name);
+    for (size_t i = 0; i < reading->count; i++) {
+        if (strcmp(reading->names[i], name) == 0) {
+            return error_set(&reading->error, ERROR_SYNTAX, "the query parameter \"%.64s\" is given twice", name);
         }
     }
-    reader->names[reader->count++] = name;
-    for (const parameter *entry = parameters; entry->name; entry++) {
-        if ((reader->accepted & entry->flag) && strcmp(entry->name, name) == 0) {
-            return !entry->read || entry->read(value, &reader->query) ||
-                   error_set(&reader->error, ERROR_SYNTAX, "query parameter \"%s\": expected %s, got \"%.64s\"", name,
-                             entry->expected, value);
+    reading->names[reading->count++] = name;
+    for (const parameter *entry = parameters; entry->flag; entry++) {
+        if ((reading->accepted & entry->flag) && strcmp(entry->about.key, name) == 0) {
+            parameter_value read = {.text = value};
+            return !entry->store || (read_value(&entry->about, &read) && entry->store(read, &reading->query)) ||
+                   refuse_value(entry, value, &reading->error);
         }
     }
-    if (!(reader->accepted & PARAMETER_RENDER_KEYS)) {
-        return refuse_unknown(reader, name);
+    if (!(reading->accepted & PARAMETER_RENDER_KEYS)) {
+        return refuse_unknown(reading, name);
     }
-    reader->query.overrides[reader->query.override_count++] = (render_override){name, value};
+    reading->query.overrides[reading->query.override_count++] = (render_override){name, value};
     return true;
 }
 
 static enum MHD_Result on_parameter(void *context, enum MHD_ValueKind kind, const char *name, size_t name_size,
                                     const char *value, size_t value_size) {
     (void)kind;
-    query_reader *reader = context;
+    query_reader *reading = context;
     if (name_size == 0 && !value) { /* A stray "&". */
         return MHD_YES;
     }
     value = value ? value : "";
     if (strlen(name) != name_size || strlen(value) != value_size) {
-        error_set(&reader->error, ERROR_SYNTAX, "the query contains %%00");
+        error_set(&reading->error, ERROR_SYNTAX, "the query contains %%00");
         return MHD_NO;
     }
-    return read_parameter(reader, name, value) ? MHD_YES : MHD_NO;
+    return read_parameter(reading, name, value) ? MHD_YES : MHD_NO;
 }
 
 bool query_read(struct MHD_Connection *connection, unsigned accepted, request_query *out, kiln_error *error) {
-    query_reader reader = {.accepted = accepted,
-                           .query = {.format = RESULT_PNG, .priority = PRIORITY_NORMAL, .listing.limit = 100}};
-    MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, on_parameter, &reader);
-    if (reader.error.code != ERROR_NONE) {
-        *error = reader.error;
+    query_reader reading = {.accepted = accepted,
+                            .query = {.format = RESULT_PNG, .priority = PRIORITY_NORMAL, .listing.limit = 100}};
+    MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, on_parameter, &reading);
+    if (reading.error.code != ERROR_NONE) {
+        *error = reading.error;
         return false;
     }
-    *out = reader.query;
+    *out = reading.query;
     return true;
 }

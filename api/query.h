@@ -22,8 +22,6 @@ enum {
     LIMIT_QUERY_PARAMETERS = 32
 };
 
-#define PRIORITY_CHOICES "interactive, normal or background"
-
 /* Its texts belong to the connection. */
 typedef struct {
     result_format format;

@@ -3,12 +3,12 @@
 #include <string.h>
 #include <uuid/uuid.h>
 
-static const char *const state_names[JOB_STATE_COUNT] = {
+const char *const JOB_STATE_NAMES[JOB_STATE_COUNT + 1] = {
     [JOB_QUEUED] = "queued", [JOB_RUNNING] = "running", [JOB_PAUSED] = "paused",
     [JOB_DONE] = "done",     [JOB_FAILED] = "failed",   [JOB_CANCELLED] = "cancelled",
 };
 
-static const char *const priority_names[PRIORITY_COUNT] = {
+const char *const JOB_PRIORITY_NAMES[PRIORITY_COUNT + 1] = {
     [PRIORITY_INTERACTIVE] = "interactive",
     [PRIORITY_NORMAL] = "normal",
     [PRIORITY_BACKGROUND] = "background",
@@ -36,34 +36,19 @@ bool job_not_found(kiln_error *error) {
 }
 
 const char *job_state_name(job_state state) {
-    return state_names[state];
-}
-
-/* `count` if it is not among them. */
-static unsigned find_name(const char *const *names, unsigned count, const char *name) {
-    unsigned index = 0;
-    while (index < count && strcmp(name, names[index]) != 0) {
-        index++;
-    }
-    return index;
+    return JOB_STATE_NAMES[state];
 }
 
 bool job_state_parse(const char *name, job_state *out) {
-    job_state state = find_name(state_names, JOB_STATE_COUNT, name);
-    if (state < JOB_STATE_COUNT) {
-        *out = state;
+    for (job_state state = 0; state < JOB_STATE_COUNT; state++) {
+        if (strcmp(name, JOB_STATE_NAMES[state]) == 0) {
+            *out = state;
+            return true;
+        }
     }
-    return state < JOB_STATE_COUNT;
+    return false;
 }
 
 const char *job_priority_name(job_priority priority) {
-    return priority_names[priority];
-}
-
-bool job_priority_parse(const char *name, job_priority *out) {
-    job_priority priority = find_name(priority_names, PRIORITY_COUNT, name);
-    if (priority < PRIORITY_COUNT) {
-        *out = priority;
-    }
-    return priority < PRIORITY_COUNT;
+    return JOB_PRIORITY_NAMES[priority];
 }

@@ -66,12 +66,15 @@ bool job_id_parse(const char *text, job_id *out);
 bool job_not_found(kiln_error *error);
 
 /* "queued", "running" and so on. */
+/* These end with NULL. */
+extern const char *const JOB_STATE_NAMES[];
+extern const char *const JOB_PRIORITY_NAMES[];
+
 const char *job_state_name(job_state state);
 bool job_state_parse(const char *name, job_state *out);
 
 /* "interactive", "normal" or "background". */
 const char *job_priority_name(job_priority priority);
-bool job_priority_parse(const char *name, job_priority *out);
 
 static inline bool job_state_has_ended(job_state state) {
     return state != JOB_QUEUED && state != JOB_RUNNING && state != JOB_PAUSED;

@@ -1,10 +1,12 @@
 /* The tables that describe a job document, and the code that reads JSON by them.
  *
  * A `field` is a key, a `form` is the keys that go together, such as a sphere's, and a `family` is the forms that can
- * stand in one place, such as every kind of object. Defaults, ranges and suggestions all come from these. */
+ * stand in one place, such as every kind of object. Defaults, ranges, suggestions and the JSON Schema all
+ * come from these. */
 #pragma once
 
 #include "core/scene/reader.h"
+#include "core/scene/shape.h"
 
 #include <stddef.h>
 
@@ -31,6 +33,8 @@ struct field {
     const char *const *choices; /* In the order of their enum, then NULL. */
     const family *family;       /* Of the object, or of the list's items. */
     const char *aliases[3];     /* What other renderers call it: suggested, never accepted. */
+    const value_shape *shape;   /* NULL for read_nested and the readers of values.h, whose shapes are known. */
+    const char *help;           /* What editors show. The default and the range need no mention. */
 };
 
 /* A table of these ends with {0}. The first that has the object's type and one of its markers is used. */

@@ -20,13 +20,32 @@ static bool read_gradient(reader *r, const field *f, cJSON *json, void *out) {
     return valid;
 }
 
-static const field UNIFORM_FIELDS[] = {{.key = "color", .read = read_uniform_sky, .range = RANGE_LIGHT}, {0}};
-static const field GRADIENT_FIELDS[] = {{.key = "gradient", .read = read_gradient, .range = RANGE_LIGHT}, {0}};
+static const field UNIFORM_FIELDS[] = {{.key = "color",
+                                        .read = read_uniform_sky,
+                                        .range = RANGE_LIGHT,
+                                        .shape = A_COLOR,
+                                        .help = "The radiance from every direction."},
+                                       {0}};
+static const field GRADIENT_FIELDS[] = {{.key = "gradient",
+                                         .read = read_gradient,
+                                         .range = RANGE_LIGHT,
+                                         .shape = LIST_OF(A_COLOR, 2, 2),
+                                         .help = "The colours straight down and straight up."},
+                                        {0}};
 
 #define ENVIRONMENT(member) .offset = offsetof(environment_spec, member)
 static const field IMAGE_FIELDS[] = {
-    {.key = "image", ENVIRONMENT(file), .read = read_file, .aliases = {"file", "hdri", "map"}},
-    {.key = "rotate", ENVIRONMENT(rotate), .read = read_number, .fallback = JSON_NUMBER(0), .range = RANGE_COORDINATE},
+    {.key = "image",
+     ENVIRONMENT(file),
+     .read = read_file,
+     .aliases = {"file", "hdri", "map"},
+     .help = "A latitude-longitude panorama."},
+    {.key = "rotate",
+     ENVIRONMENT(rotate),
+     .read = read_number,
+     .fallback = JSON_NUMBER(0),
+     .range = RANGE_COORDINATE,
+     .help = "Degrees about +Y."},
     {0},
 };
 
@@ -36,7 +55,8 @@ static const field ENVIRONMENT_FIELDS[] = {
      .read = read_number,
      .fallback = JSON_NUMBER(1),
      .range = RANGE_LIGHT,
-     .aliases = {"intensity", "scale"}},
+     .aliases = {"intensity", "scale"},
+     .help = "Multiplies the light."},
     {0},
 };
 
@@ -63,24 +83,33 @@ const family ENVIRONMENT_FAMILY = {
 
 #define LIGHT(member) .key = #member, .offset = offsetof(light_spec, member)
 static const field POINT_FIELDS[] = {
-    {LIGHT(position), .read = read_vector, .required = true, .range = RANGE_COORDINATE, .aliases = {"center"}},
-    {LIGHT(intensity), .read = read_color, .required = true, .range = RANGE_LIGHT, .aliases = {"color", "strength"}},
+    {LIGHT(position), .read = read_vector, .required = true, .range = RANGE_COORDINATE, .aliases = {"center"},
+     .help = "Where the light is."},
+    {LIGHT(intensity), .read = read_color, .required = true, .range = RANGE_LIGHT, .aliases = {"color", "strength"},
+     .help = "Power per steradian."},
     {0},
 };
 
 static const field SUN_FIELDS[] = {
-    {LIGHT(direction), .read = read_direction, .required = true, .range = RANGE_COORDINATE},
-    {LIGHT(irradiance), .read = read_color, .required = true, .range = RANGE_LIGHT, .aliases = {"color", "strength"}},
-    {LIGHT(angle), .read = read_number, .fallback = JSON_NUMBER(0), .range = {.max = 180}},
+    {LIGHT(direction), .read = read_direction, .required = true, .range = RANGE_COORDINATE,
+     .help = "The way that the light travels."},
+    {LIGHT(irradiance), .read = read_color, .required = true, .range = RANGE_LIGHT, .aliases = {"color", "strength"},
+     .help = "Power per square metre that faces the sun."},
+    {LIGHT(angle), .read = read_number, .fallback = JSON_NUMBER(0), .range = {.max = 180},
+     .help = "The disc's diameter in degrees."},
     {0},
 };
 
 static const field SPOT_FIELDS[] = {
-    {LIGHT(position), .read = read_vector, .required = true, .range = RANGE_COORDINATE},
-    {LIGHT(direction), .read = read_direction, .required = true, .range = RANGE_COORDINATE},
-    {LIGHT(intensity), .read = read_color, .required = true, .range = RANGE_LIGHT, .aliases = {"color", "strength"}},
-    {LIGHT(angle), .read = read_number, .fallback = JSON_NUMBER(60), .range = {.max = 180, .above_min = true}},
-    {LIGHT(inner_angle), .read = read_number, .fallback = JSON_NUMBER(0), .range = {.max = 180}},
+    {LIGHT(position), .read = read_vector, .required = true, .range = RANGE_COORDINATE, .help = "Where the light is."},
+    {LIGHT(direction), .read = read_direction, .required = true, .range = RANGE_COORDINATE,
+     .help = "The way that it points."},
+    {LIGHT(intensity), .read = read_color, .required = true, .range = RANGE_LIGHT, .aliases = {"color", "strength"},
+     .help = "Power per steradian along its axis."},
+    {LIGHT(angle), .read = read_number, .fallback = JSON_NUMBER(60), .range = {.max = 180, .above_min = true},
+     .help = "The whole angle of the cone outside which it is dark."},
+    {LIGHT(inner_angle), .read = read_number, .fallback = JSON_NUMBER(0), .range = {.max = 180},
+     .help = "The whole angle of the cone inside which it is at full strength."},
     {0},
 };
 

@@ -7,19 +7,27 @@
 
 #define MATERIAL(member) .key = #member, .offset = offsetof(material_spec, member)
 /* The reader of a key that may be a texture is given the whole material. */
-#define MAPPED(name) .key = #name, .read = read_mapped, .family = &TEXTURE_FAMILY
+#define MAPPED(name, accepted) .key = #name, .read = read_mapped, .family = &TEXTURE_FAMILY, .shape = (accepted)
+#define MAPPED_COLOR(name) MAPPED(name, EITHER(A_COLOR, AN_OBJECT))
+#define MAPPED_NUMBER(name) MAPPED(name, EITHER(A_NUMBER, AN_OBJECT))
 #define COLOR_FIELD                                                                                                    \
-    MAPPED(color), .fallback = JSON_NUMBER(DEFAULT_GREY), .range = RANGE_UNIT,                                         \
-                   .aliases = {"albedo", "base_color", "texture"}
-#define ROUGHNESS_FIELD MAPPED(roughness), .fallback = JSON_NUMBER(0), .range = RANGE_UNIT, .aliases = {"fuzz"}
-#define IOR_FIELD MATERIAL(ior), .read = read_number, .fallback = JSON_NUMBER(1.5), .range = {.min = 0.1, .max = 10}
+    MAPPED_COLOR(color), .fallback = JSON_NUMBER(DEFAULT_GREY), .range = RANGE_UNIT,                                   \
+                         .aliases = {"albedo", "base_color", "texture"}, .help = "The surface's colour."
+#define ROUGHNESS_FIELD                                                                                                \
+    MAPPED_NUMBER(roughness), .fallback = JSON_NUMBER(0), .range = RANGE_UNIT, .aliases = {"fuzz"},                    \
+                              .help = "0 is polished. Its square is GGX's alpha."
+#define IOR_FIELD                                                                                                      \
+    MATERIAL(ior), .read = read_number, .fallback = JSON_NUMBER(1.5), .range = {.min = 0.1, .max = 10},                \
+                   .help = "The index of refraction."
 
 static const field DIFFUSE_FIELDS[] = {{COLOR_FIELD}, {0}};
 static const field METAL_FIELDS[] = {{COLOR_FIELD}, {ROUGHNESS_FIELD}, {0}};
 
 static const field CONDUCTOR_FIELDS[] = {
-    {MATERIAL(eta), .read = read_number_or_vector, .required = true, .range = {.max = 1000}},
-    {MATERIAL(k), .read = read_number_or_vector, .required = true, .range = {.max = 1000}},
+    {MATERIAL(eta), .read = read_number_or_vector, .required = true, .range = {.max = 1000},
+     .help = "The real part of the index of refraction."},
+    {MATERIAL(k), .read = read_number_or_vector, .required = true, .range = {.max = 1000},
+     .help = "The imaginary part of the index of refraction."},
     {ROUGHNESS_FIELD},
     {0},
 };
@@ -30,30 +38,39 @@ static const field GLASS_FIELDS[] = {
     {0},
 };
 
-#define SHARE_FIELD(name, value) MAPPED(name), .fallback = JSON_NUMBER(value), .range = RANGE_UNIT
+#define SHARE_FIELD(name, value) MAPPED_NUMBER(name), .fallback = JSON_NUMBER(value), .range = RANGE_UNIT
+#define TINT_FIELD(name, value) MAPPED_COLOR(name), .fallback = JSON_NUMBER(value), .range = RANGE_UNIT
 #define ALPHA_FIELDS                                                                                                   \
-    {SHARE_FIELD(alpha, 1), .aliases = {"opacity"}}, {                                                                 \
-        MATERIAL(alpha_cutoff), .read = read_number, .range = RANGE_UNIT                                               \
+    {SHARE_FIELD(alpha, 1), .aliases = {"opacity"}, .help = "The part of the light that the surface stops."}, {        \
+        MATERIAL(alpha_cutoff), .read = read_number, .range = RANGE_UNIT,                                              \
+                                .help = "Makes `alpha` a mask, which is whole from this value up."                     \
     }
 
 static const field PBR_FIELDS[] = {
     {COLOR_FIELD},
-    {SHARE_FIELD(metallic, 0), .aliases = {"metalness"}},
+    {SHARE_FIELD(metallic, 0), .aliases = {"metalness"}, .help = "0 for a dielectric and 1 for a metal."},
     {ROUGHNESS_FIELD},
-    {MAPPED(normal), .aliases = {"normal_map", "bump"}},
+    {MAPPED(normal, AN_OBJECT), .aliases = {"normal_map", "bump"},
+     .help = "A tangent-space normal map, with green towards +v."},
     ALPHA_FIELDS,
-    {SHARE_FIELD(transmission, 0)},
+    {SHARE_FIELD(transmission, 0), .help = "The part of the base that lets light through."},
     {IOR_FIELD},
-    {.key = "thin", .offset = offsetof(material_spec, is_solid), .read = read_boolean, .fallback = JSON_FALSE},
-    {MATERIAL(attenuation_color), .read = read_color, .fallback = JSON_NUMBER(1), .range = RANGE_UNIT},
-    {MATERIAL(attenuation_distance), .read = read_number, .fallback = JSON_NUMBER(1), .range = RANGE_POSITIVE},
-    {SHARE_FIELD(specular, 1)},
-    {SHARE_FIELD(specular_color, 1)},
-    {SHARE_FIELD(clearcoat, 0), .aliases = {"coat"}},
-    {SHARE_FIELD(clearcoat_roughness, 0)},
-    {MAPPED(clearcoat_normal)},
-    {SHARE_FIELD(sheen, 0), .aliases = {"sheen_color"}},
-    {SHARE_FIELD(sheen_roughness, 0.5)},
+    {.key = "thin",
+     .offset = offsetof(material_spec, is_solid),
+     .read = read_boolean,
+     .fallback = JSON_FALSE,
+     .help = "Light goes through a sheet unbent, in place of entering a solid."},
+    {MATERIAL(attenuation_color), .read = read_color, .fallback = JSON_NUMBER(1), .range = RANGE_UNIT,
+     .help = "What is left of white light after `attenuation_distance` in the solid."},
+    {MATERIAL(attenuation_distance), .read = read_number, .fallback = JSON_NUMBER(1), .range = RANGE_POSITIVE,
+     .help = "The distance at which `attenuation_color` is reached."},
+    {SHARE_FIELD(specular, 1), .help = "The strength of a non-metal's reflection."},
+    {TINT_FIELD(specular_color, 1), .help = "The head-on tint of a non-metal's reflection."},
+    {SHARE_FIELD(clearcoat, 0), .aliases = {"coat"}, .help = "The strength of a varnish on top."},
+    {SHARE_FIELD(clearcoat_roughness, 0), .help = "The varnish's roughness."},
+    {MAPPED(clearcoat_normal, AN_OBJECT), .help = "The varnish's normal map."},
+    {TINT_FIELD(sheen, 0), .aliases = {"sheen_color"}, .help = "The colour of cloth's glow at its edges."},
+    {SHARE_FIELD(sheen_roughness, 0.5), .help = "The spread of that glow."},
     {0},
 };
 
@@ -64,9 +81,12 @@ static const field FOG_FIELDS[] = {
      .offset = offsetof(material_spec, color.values),
      .read = read_color,
      .fallback = JSON_NUMBER(DEFAULT_GREY),
-     .range = RANGE_UNIT},
-    {MATERIAL(density), .read = read_number, .fallback = JSON_NUMBER(1), .range = {.max = LIMIT_COORDINATE}},
-    {MATERIAL(anisotropy), .read = read_number, .fallback = JSON_NUMBER(0), .range = {.min = -0.99, .max = 0.99}},
+     .range = RANGE_UNIT,
+     .help = "The part of the light that survives each collision."},
+    {MATERIAL(density), .read = read_number, .fallback = JSON_NUMBER(1), .range = {.max = LIMIT_COORDINATE},
+     .help = "Collisions in a metre."},
+    {MATERIAL(anisotropy), .read = read_number, .fallback = JSON_NUMBER(0), .range = {.min = -0.99, .max = 0.99},
+     .help = "Positive where light scatters forwards."},
     {0},
 };
 
@@ -93,7 +113,8 @@ static bool finish_unseen(reader *r, cJSON *json, void *out) {
 }
 
 static const field MATERIAL_FIELDS[] = {
-    {MAPPED(emission), .fallback = JSON_NUMBER(0), .range = RANGE_LIGHT, .aliases = {"emissive", "radiance", "emit"}},
+    {MAPPED_COLOR(emission), .fallback = JSON_NUMBER(0), .range = RANGE_LIGHT,
+     .aliases = {"emissive", "radiance", "emit"}, .help = "The radiance that leaves the surface's front."},
     {0},
 };
 

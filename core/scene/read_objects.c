@@ -17,16 +17,29 @@ static const field SPHERE_FIELDS[] = {
      .read = read_vector,
      .fallback = JSON_VECTOR(0, 0, 0),
      .range = RANGE_COORDINATE,
-     .aliases = {"position"}},
-    {.key = "radius", OBJECT(sphere.radius), .read = read_number, .fallback = JSON_NUMBER(1), .range = RANGE_POSITIVE},
+     .aliases = {"position"},
+     .help = "The sphere's centre."},
+    {.key = "radius",
+     OBJECT(sphere.radius),
+     .read = read_number,
+     .fallback = JSON_NUMBER(1),
+     .range = RANGE_POSITIVE,
+     .help = "The sphere's radius."},
     {0},
 };
 
 #define REQUIRED_VECTOR(member) OBJECT(member), .required = true, .range = RANGE_COORDINATE
 static const field QUAD_FIELDS[] = {
-    {.key = "corner", REQUIRED_VECTOR(quad.corner), .read = read_vector, .aliases = {"origin"}},
-    {.key = "u", REQUIRED_VECTOR(quad.u), .read = read_direction},
-    {.key = "v", REQUIRED_VECTOR(quad.v), .read = read_direction},
+    {.key = "corner",
+     REQUIRED_VECTOR(quad.corner),
+     .read = read_vector,
+     .aliases = {"origin"},
+     .help = "Where the two edges start."},
+    {.key = "u", REQUIRED_VECTOR(quad.u), .read = read_direction, .help = "The first edge."},
+    {.key = "v",
+     REQUIRED_VECTOR(quad.v),
+     .read = read_direction,
+     .help = "The second edge. The quad faces along the cross product of `u` and `v`."},
     {0},
 };
 
@@ -38,8 +51,8 @@ static bool finish_quad(reader *r, cJSON *json, void *out) {
 }
 
 static const field BOX_FIELDS[] = {
-    {.key = "min", REQUIRED_VECTOR(box.min), .read = read_vector},
-    {.key = "max", REQUIRED_VECTOR(box.max), .read = read_vector},
+    {.key = "min", REQUIRED_VECTOR(box.min), .read = read_vector, .help = "The lowest corner."},
+    {.key = "max", REQUIRED_VECTOR(box.max), .read = read_vector, .help = "The highest corner."},
     {0},
 };
 
@@ -108,17 +121,37 @@ static bool read_rest(reader *r, const field *f, cJSON *json, void *out) {
 
 static const char *const UP_AXES[] = {[UP_Y] = "y", [UP_Z] = "z", NULL};
 
-#define SMOOTH_FIELD .key = "smooth", OBJECT(mesh.smooth), .read = read_smooth
-#define UP_FIELD .key = "up", OBJECT(mesh.up), .read = read_choice, .choices = UP_AXES
-#define FIT_FIELD .key = "fit", OBJECT(mesh.fit), .read = read_number, .range = RANGE_POSITIVE
-#define REST_FIELD .key = "rest", OBJECT(mesh), .read = read_rest, .range = RANGE_COORDINATE
+#define SMOOTH_FIELD                                                                                                   \
+    .key = "smooth", OBJECT(mesh.smooth), .read = read_smooth, .shape = SHAPE(SHAPE_BOOLEAN),                          \
+    .help = "True computes normals where there are none, and false makes the mesh flat."
+#define UP_FIELD                                                                                                       \
+    .key = "up", OBJECT(mesh.up), .read = read_choice, .choices = UP_AXES,                                             \
+    .help = "The model's own up axis; by default y."
+#define FIT_FIELD                                                                                                      \
+    .key = "fit", OBJECT(mesh.fit), .read = read_number, .range = RANGE_POSITIVE,                                      \
+    .help = "Centres the model and scales its longest side to this length."
+#define REST_FIELD                                                                                                     \
+    .key = "rest", OBJECT(mesh), .read = read_rest, .range = RANGE_COORDINATE, .shape = A_NUMBER,                      \
+    .help = "Moves the model until its lowest point is at this height."
 #define FILE_FIELD                                                                                                     \
-    .key = "file", OBJECT(mesh.file), .read = read_file, .required = true, .aliases = {"path", "url", "src"}
-#define RADIUS_FIELD .key = "radius", OBJECT(mesh.radius), .read = read_number, .range = RANGE_POSITIVE
+    .key = "file", OBJECT(mesh.file), .read = read_file, .required = true, .aliases = {"path", "url", "src"},          \
+    .help = "A file sent with the job, sha256: and an asset's digest, or a data: URI."
+#define RADIUS_FIELD                                                                                                   \
+    .key = "radius", OBJECT(mesh.radius), .read = read_number, .range = RANGE_POSITIVE,                                \
+    .help = "Of each point; by default it comes from their spacing."
 
 static const field MESH_FILE_FIELDS[] = {
-    {FILE_FIELD}, {SMOOTH_FIELD}, {.key = "materials", OBJECT(mesh), .read = read_material_changes},
-    {UP_FIELD},   {FIT_FIELD},    {REST_FIELD},
+    {FILE_FIELD},
+    {SMOOTH_FIELD},
+    {.key = "materials",
+     OBJECT(mesh),
+     .read = read_material_changes,
+     .family = &MATERIAL_FAMILY,
+     .shape = MAP_OF(EITHER(TEXT_OF(0, 0), SHAPE(SHAPE_CHANGE)), 0),
+     .help = "Changes to the file's materials, by their names."},
+    {UP_FIELD},
+    {FIT_FIELD},
+    {REST_FIELD},
     {0},
 };
 
@@ -140,15 +173,28 @@ static const field MESH_ARRAY_FIELDS[] = {
      .read = read_positions,
      .required = true,
      .range = RANGE_COORDINATE,
-     .aliases = {"vertices", "points"}},
+     .aliases = {"vertices", "points"},
+     .shape = LIST_OF(A_NUMBER, 3, 0),
+     .help = "x, y and z of each vertex, in one flat list."},
     {.key = "indices",
      OBJECT(mesh.arrays),
      .read = read_indices,
      .required = true,
      .range = {.max = UINT32_MAX},
-     .aliases = {"faces", "triangles"}},
-    {.key = "normals", .read = read_normals, .range = RANGE_COORDINATE},
-    {.key = "uvs", .read = read_uvs, .range = RANGE_COORDINATE, .aliases = {"texcoords"}},
+     .aliases = {"faces", "triangles"},
+     .shape = LIST_OF(A_WHOLE, 3, 0),
+     .help = "Three vertices for each triangle, counted from 0 and counter-clockwise."},
+    {.key = "normals",
+     .read = read_normals,
+     .range = RANGE_COORDINATE,
+     .shape = LIST_OF(A_NUMBER, 3, 0),
+     .help = "Three numbers for each vertex."},
+    {.key = "uvs",
+     .read = read_uvs,
+     .range = RANGE_COORDINATE,
+     .aliases = {"texcoords"},
+     .shape = LIST_OF(A_NUMBER, 2, 0),
+     .help = "Two texture coordinates for each vertex."},
     {SMOOTH_FIELD},
     {UP_FIELD},
     {FIT_FIELD},
@@ -201,16 +247,33 @@ static bool read_motion(reader *r, const field *f, cJSON *json, void *out) {
 }
 
 static const field OBJECT_FIELDS[] = {
-    {.key = "name", .read = check_name},
+    {.key = "name", .read = check_name, .help = "A label for the object."},
     {.key = "material",
      OBJECT(material),
      .read = read_object_material,
      .fallback = JSON_EMPTY_OBJECT,
      .unstated = true, /* On a model it would replace the file's materials. */
-     .family = &MATERIAL_FAMILY},
-    {.key = "transform", OBJECT(transform), .read = read_transform, .family = &TRANSFORM_FAMILY, .aliases = {"matrix"}},
-    {.key = "instances", .read = read_instances, .family = &TRANSFORM_FAMILY},
-    {.key = "motion", OBJECT(motion), .read = read_motion, .family = &TRANSFORM_FAMILY},
+     .family = &MATERIAL_FAMILY,
+     .shape = EITHER(TEXT_OF(0, LIMIT_NAME_BYTES), AN_OBJECT),
+     .help = "A name from `materials`, or a material written here."},
+    {.key = "transform",
+     OBJECT(transform),
+     .read = read_transform,
+     .family = &TRANSFORM_FAMILY,
+     .aliases = {"matrix"},
+     .shape = A_TRANSFORM,
+     .help = "Places the object: its parts, or the four rows of a matrix."},
+    {.key = "instances",
+     .read = read_instances,
+     .family = &TRANSFORM_FAMILY,
+     .shape = LIST_OF(A_TRANSFORM, 0, LIMIT_INSTANCES),
+     .help = "A copy appears for each of these, applied after `transform`."},
+    {.key = "motion",
+     OBJECT(motion),
+     .read = read_motion,
+     .family = &TRANSFORM_FAMILY,
+     .shape = A_TRANSFORM,
+     .help = "What `transform` is when the shutter closes."},
     {0},
 };
 

@@ -14,10 +14,12 @@ typedef struct {
 #define PART(member)                                                                                                   \
     .key = #member, .offset = offsetof(transform_parts, member), .range = RANGE_COORDINATE, .unstated = true
 static const field PART_FIELDS[] = {
-    {PART(scale), .read = read_number_or_vector, .fallback = JSON_NUMBER(1)},
-    {PART(rotate), .read = read_vector, .fallback = JSON_VECTOR(0, 0, 0), .aliases = {"rotation"}},
+    {PART(scale), .read = read_number_or_vector, .fallback = JSON_NUMBER(1),
+     .help = "Applied first: one factor, or one for each axis."},
+    {PART(rotate), .read = read_vector, .fallback = JSON_VECTOR(0, 0, 0), .aliases = {"rotation"},
+     .help = "Degrees about X, Y and Z, in that order."},
     {PART(translate), .read = read_vector, .fallback = JSON_VECTOR(0, 0, 0),
-     .aliases = {"position", "translation", "location"}},
+     .aliases = {"position", "translation", "location"}, .help = "Applied last."},
     {0},
 };
 
