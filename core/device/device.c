@@ -113,6 +113,6 @@ bool device_render_resolve(device_render *render, uint32_t least_width, picture 
         level.level++;
     }
     *out = (picture){((frame->width - 1) >> level.level) + 1, ((frame->height - 1) >> level.level) + 1,
-                     render->channels, NULL};
+                     render->channels, NULL, PIXEL_FLOAT32};
     return backend_of(render)->resolve(render, &level, out, error);
 }

@@ -4,13 +4,24 @@
 #include "core/base/file.h"
 #include "core/scene/view.h"
 
+typedef enum {
+    PIXEL_FLOAT32,
+    PIXEL_FLOAT64,
+    PIXEL_INT32,
+} pixel_type;
+
 typedef struct {
     uint32_t width, height;
-    uint32_t channels;   /* 4 if render_keeps_coverage, with the colour premultiplied; otherwise 3. */
-    const float *pixels; /* Row 0 is the top. */
+    uint32_t channels;  /* 1, 3, or 4 with coverage last and the colour premultiplied by it. */
+    const void *pixels; /* Row 0 is the top. */
+    pixel_type type;
 } picture;
 
-/* float32, height x width x channels. */
+static inline size_t picture_bytes(const picture *image) {
+    return (size_t)image->width * image->height * image->channels * (image->type == PIXEL_FLOAT64 ? 8 : 4);
+}
+
+/* height x width x channels, or height x width for one channel. */
 bool picture_write_npy(const picture *image, const char *path, bool durable, kiln_error *error);
 /* Views a file that picture_write_npy wrote. `out` points into `file`. */
 bool picture_view_npy(byte_span file, picture *out, kiln_error *error);

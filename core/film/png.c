@@ -70,7 +70,8 @@ static size_t fill_strip(const png_writer *writer, size_t index, uint8_t *two_ro
     size_t size = 0;
     for (size_t y = first; y < first + writer->strip_rows && y < image->height; y++) {
         uint8_t *row = &two_rows[y % 2 * writer->row_bytes];
-        tonemap_pixels(&writer->mapper, &image->pixels[y * image->width * image->channels], image->width, row);
+        tonemap_pixels(&writer->mapper, (const float *)image->pixels + y * image->width * image->channels, image->width,
+                       row);
         filter_row(y == first ? PNG_FILTER_VALUE_SUB : PNG_FILTER_VALUE_UP, row,
                    &two_rows[(y + 1) % 2 * writer->row_bytes], writer->row_bytes, writer->mapper.channels_out,
                    &out[size]);

@@ -13,7 +13,8 @@ static void shrink_pixel(const picture *source, uint32_t x, uint32_t y, double a
         float row_share = overlap(row, y * down, (y + 1) * down) / (float)(across * down);
         for (uint32_t column = (uint32_t)(x * across); column < source->width && column < (x + 1) * across; column++) {
             float share = row_share * overlap(column, x * across, (x + 1) * across);
-            const float *pixel = &source->pixels[((size_t)row * source->width + column) * source->channels];
+            const float *pixel =
+                (const float *)source->pixels + (((size_t)row * source->width + column) * source->channels);
             for (uint32_t i = 0; i < source->channels; i++) {
                 out[i] += share * pixel[i];
             }
@@ -33,7 +34,8 @@ bool picture_write_preview(const picture *image, const render_settings *render, 
         shrink_pixel(image, (uint32_t)(i % width), (uint32_t)(i / width), (double)image->width / width,
                      (double)image->height / height, &pixels[i * image->channels]);
     }
-    bool ok = picture_write_png(&(picture){width, height, image->channels, pixels}, render, path, false, error);
+    bool ok = picture_write_png(&(picture){width, height, image->channels, pixels, PIXEL_FLOAT32}, render, path, false,
+                                error);
     free(pixels);
     return ok;
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/look.h"
 #include "core/expr/tape.h"
+#include "core/scene/passes.h"
 
 #include <stdint.h>
 
@@ -28,8 +29,12 @@ typedef struct {
     bool transparent; /* Camera rays that hit nothing leave alpha at 0. */
     bool has_background;
     bool denoise;
-    double exposure;  /* Stops. */
-    dvec3 background; /* Linear; goes behind the objects after tone mapping, in PNG only. */
+    double exposure;                  /* Stops. */
+    dvec3 background;                 /* Linear; goes behind the objects after tone mapping, in PNG only. */
+    double noise;                     /* Unless 0, a pixel stops once its relative error is below this. */
+    double seconds;                   /* Unless 0, a frame stops after this much device time. */
+    uint32_t passes;                  /* Read it with render_passes. */
+    image_format formats[PASS_COUNT]; /* The one file that is stored of each pass, as pass_format spells it. */
 } render_settings;
 
 /* What an expression job has in place of a camera. */
@@ -54,4 +59,14 @@ static inline bool render_keeps_coverage(const render_settings *render) {
 
 static inline uint32_t render_channels(const render_settings *render) {
     return render_keeps_coverage(render) ? 4 : 3;
+}
+
+/* The set of passes, which is never empty. */
+static inline uint32_t render_passes(const render_settings *render) {
+    return render->passes ? render->passes : 1 << PASS_COLOR;
+}
+
+/* Whether it may end before `samples`. Its steps must then be traced in their order, into one film. */
+static inline bool render_stops_early(const render_settings *render) {
+    return render->noise > 0 || render->seconds > 0;
 }

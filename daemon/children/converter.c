@@ -72,7 +72,7 @@ static bool paint_from_films(const char *root, const convert_order *order, const
                   ? films_inherit(root, job, order->steps, &total, &number, error)
                   : film_allocate(&total, error) && films_gather(root, job, FILMS_TO_LOOK_AT, &total, &number, error);
     float *pixels = ok ? film_resolve(&total, render_channels(render), error) : NULL;
-    picture image = {render->width, render->height, render_channels(render), pixels};
+    picture image = {render->width, render->height, render_channels(render), pixels, PIXEL_FLOAT32};
     ok = pixels &&
          (!order->denoises || denoise_picture(path_in_scene(root, &order->scene, "scene").text, view, pixels, error));
     if (order->task == CONVERT_PREVIEW) {

@@ -38,7 +38,7 @@ bool role_run(int argc, char **argv, int *status) {
 
 bool picture_store(const char *root, const picture_target *target, const render_settings *render, const float *pixels,
                    kiln_error *error) {
-    picture image = {render->width, render->height, render_channels(render), pixels};
+    picture image = {render->width, render->height, render_channels(render), pixels, PIXEL_FLOAT32};
     file_path npy = path_of_result(root, &target->job, RESULT_NPY);
     file_path png = path_of_result(root, &target->job, RESULT_PNG);
     unlink(png.text); /* A job that has rendered on has one of fewer samples. */

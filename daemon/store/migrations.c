@@ -99,7 +99,7 @@ static const char *const steps[] = {
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;",
     /* 3. A job's view has more of the camera. With no scene, a job's document is read again. */
     "UPDATE jobs SET scene = '';",
-    /* 4. A job's view describes its formulas. */
+    /* 4. A job's view describes its formulas, its passes and when it stops. */
     "UPDATE jobs SET scene = '';",
 };
 

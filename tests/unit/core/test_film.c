@@ -27,7 +27,7 @@ static picture make_picture(uint32_t width, uint32_t height, uint32_t channels, 
         double alpha = channels == 4 ? code_at(i | 3, noisy) / 255.0 : 1;
         pixels[i] = (float)(i % channels == 3 ? alpha : alpha * srgb_to_linear(code_at(i, noisy) / 255.0));
     }
-    return (picture){width, height, channels, pixels};
+    return (picture){width, height, channels, pixels, PIXEL_FLOAT32};
 }
 
 static void check_png(uint32_t width, uint32_t height, uint32_t channels, bool noisy) {
