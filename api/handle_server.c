@@ -36,6 +36,10 @@ void handle_revoke_token(exchange *call) {
     reply_removal(call, service_revoke_token);
 }
 
+void handle_me(exchange *call) {
+    reply_json(call, MHD_HTTP_OK, json_caller(&call->who));
+}
+
 void handle_users(exchange *call) {
     size_t count = 0;
     kiln_error error;

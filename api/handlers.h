@@ -12,7 +12,7 @@ handler handle_cancel, handle_pause, handle_resume, handle_png, handle_npy, hand
 /* handle_assets.c */
 handler handle_put_asset, handle_get_asset, handle_asset_info, handle_list_assets, handle_delete_asset;
 /* handle_server.c */
-handler handle_create_token, handle_list_tokens, handle_revoke_token, handle_users;
+handler handle_create_token, handle_list_tokens, handle_revoke_token, handle_me, handle_users;
 handler handle_devices, handle_drain, handle_health;
 /* events.c and metrics.c */
 handler handle_events, handle_metrics;

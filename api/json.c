@@ -210,6 +210,12 @@ cJSON *json_tokens(const token_snapshot *tokens, size_t count) {
     return object_of("tokens", array);
 }
 
+cJSON *json_caller(const caller *who) {
+    cJSON *object = object_of("user", cJSON_CreateString(who->user));
+    put(object, "scope", cJSON_CreateString(form_scope_name(who->kind)));
+    return object;
+}
+
 static cJSON *json_user(const user_snapshot *user) {
     cJSON *jobs = cJSON_CreateObject();
     for (job_state state = 0; state < JOB_STATE_COUNT; state++) {

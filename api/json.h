@@ -15,6 +15,7 @@ cJSON *json_asset_page(const asset_page *page);
 /* `secret` is NULL but for a new token. */
 cJSON *json_token(const token_snapshot *token, const token_secret *secret);
 cJSON *json_tokens(const token_snapshot *tokens, size_t count);
+cJSON *json_caller(const caller *who);
 cJSON *json_users(const user_snapshot *users, size_t count);
 cJSON *json_device(const device_snapshot *device);
 cJSON *json_devices(const device_snapshot *devices, size_t count);

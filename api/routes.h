@@ -13,7 +13,7 @@ struct route {
 };
 
 enum {
-    ROUTE_COUNT = 29
+    ROUTE_COUNT = 31
 };
 extern const route routes[];
 

@@ -85,8 +85,8 @@ typedef struct {
     bool has_more;
 } asset_page;
 
-/* `files` holds one file, of any name; if `sha256` is not its digest, that is ERROR_INVALID. `is_new` tells whether
- * this user did not have it yet. Slow. */
+/* `files` holds one file, of any name; if `sha256` is neither NULL nor its digest, that is ERROR_INVALID. `is_new`
+ * tells whether this user did not have it yet. Slow. */
 bool service_put_asset(service *daemon, const caller *who, const char *sha256, upload *files, asset_snapshot *out,
                        bool *is_new, kiln_error *error);
 /* A visitor finds those that its token lists. */

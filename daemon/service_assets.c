@@ -25,7 +25,7 @@ static bool take_only_file(service *daemon, upload *files, const char *sha256, s
     if (count != 1) {
         return error_set(error, ERROR_INVALID, "send the asset as the request's body");
     }
-    if (strcasecmp(sent->sha256.hex, sha256) != 0) {
+    if (sha256 && strcasecmp(sent->sha256.hex, sha256) != 0) {
         return error_set(error, ERROR_INVALID, "the SHA-256 of what was sent is %s, which is not the one in the path",
                          sent->sha256.hex);
     }

@@ -84,3 +84,10 @@ def test_an_asset_is_streamed_survives_a_kill_and_is_evicted_unused(device):
         daemon.reload({"asset_lifetime": "100 ms"})
         wait_for(lambda: not daemon.client.get("/v1/assets").json()["assets"], "the assets to be evicted", 20)
         wait_for(lambda: stored_bytes(daemon) < 32 << 20, "their files to be removed", 20)
+
+
+def test_an_asset_needs_no_digest_from_its_sender(ada):
+    reply = ada.request("POST", "/v1/assets", MODEL).expect(201)
+    assert (reply.headers["Location"], reply.json()["sha256"]) == (PATH, DIGEST)
+    ada.request("POST", "/v1/assets", MODEL).expect(200)
+    problem(ada.issue(scope="render").request("POST", "/v1/assets", MODEL), 403)

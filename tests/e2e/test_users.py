@@ -251,3 +251,10 @@ def test_an_administrator_sees_what_each_user_takes(client, ada):
     assert user["jobs"] == {"queued": 0, "running": 0, "paused": 1, "done": 1, "failed": 0, "cancelled": 0}
     assert user["disk_bytes"] > 32 * 24 * 12
     assert user["device_seconds"] > 0
+
+
+def test_a_token_can_ask_whose_it_is(client, ada):
+    assert client.get("/v1/me").json()["scope"] == "admin"
+    assert ada.get("/v1/me").json() == {"user": name_of(ada), "scope": "user"}
+    assert ada.issue(scope="render").get("/v1/me").json() == {"user": name_of(ada), "scope": "render"}
+    problem(anonymous(client).get("/v1/me"), 401)
