@@ -14,6 +14,11 @@ const char *const JOB_PRIORITY_NAMES[PRIORITY_COUNT + 1] = {
     [PRIORITY_BACKGROUND] = "background",
 };
 
+job_kind job_kind_of(const job_view *view) {
+    (void)view;
+    return KIND_SCENE;
+}
+
 job_id job_id_generate(void) {
     uuid_t bytes;
     job_id id;

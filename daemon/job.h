@@ -21,6 +21,14 @@ typedef enum {
     JOB_STATE_COUNT,
 } job_state;
 
+/* The kinds of work. Each has a row in the tables of engine/work.c, children/seat.c and children/converter.c. */
+typedef enum {
+    KIND_SCENE, /* A single frame. */
+    JOB_KIND_COUNT,
+} job_kind;
+
+job_kind job_kind_of(const job_view *view);
+
 typedef enum {
     RESULT_PNG,
     RESULT_NPY,

@@ -1,5 +1,6 @@
 /* The service's calls that change a job. */
 #include "daemon/engine/engine.h"
+#include "daemon/engine/work.h"
 #include "daemon/queue/accounts.h"
 #include "daemon/queue/backlog.h"
 #include "daemon/queue/changes.h"
@@ -98,6 +99,10 @@ static bool check_can_render_on(service *daemon, job_entry *job, kiln_error *err
 
 static bool check_patch(service *daemon, job_entry *job, const job_patch *patch, kiln_error *error) {
     uint32_t samples = job->record.shown.samples;
+    if (patch->samples > samples && !job_work_of(&job->record.view)->renders_on) {
+        error_set(error, ERROR_CONFLICT, "only a single frame of a scene can render on; submit the job again");
+        return error_locate(error, "/samples");
+    }
     if (patch->samples && (patch->samples < samples || patch->samples > LIMIT_SAMPLES)) {
         error_set(error, ERROR_INVALID, "samples can only be raised: expected %" PRIu32 " to %d", samples,
                   LIMIT_SAMPLES);

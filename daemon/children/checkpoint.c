@@ -1,18 +1,9 @@
 #include "daemon/children/checkpoint.h"
 
-#include "daemon/children/films.h"
-#include "daemon/store/folder.h"
-
 static void *write_copy(void *context) {
     checkpoint *self = context;
-    const begin_order *order = self->order;
-    const job_id *job = &order->target.job;
-    uint32_t number = order->film + (self->copy.label.is_ragged != 0);
-    if (film_write(&self->copy, path_of_film(self->root, job, number).text, self->durable, &self->error)) {
+    if (self->store(self->context, &self->copy, self->durable, &self->error)) {
         self->stored_steps = span_list_steps(&self->copy.steps);
-        if (order->inherited_steps && !self->copy.label.is_ragged) {
-            films_remove(self->root, job, order->film);
-        }
     }
     film_free(&self->copy);
     return NULL;

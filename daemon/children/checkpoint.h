@@ -7,8 +7,8 @@
 
 /* Start from {0} with the first two set. */
 typedef struct {
-    const char *root;
-    const begin_order *order;
+    bool (*store)(const void *context, const film *copy, bool durable, kiln_error *error); /* On that thread. */
+    const void *context;
     film copy;
     bool durable;
     bool is_writing;

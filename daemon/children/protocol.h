@@ -56,6 +56,7 @@ typedef struct {
 typedef struct {
     picture_target target;
     job_view view;
+    recipe source;
     digest scene;
     uint64_t scene_bytes;
     uint64_t spare_bytes;     /* What the device may hold of scenes that no job uses. */
@@ -75,8 +76,8 @@ typedef enum {
 
 typedef enum {
     CONVERT_IMPORT,
-    CONVERT_MERGE, /* Makes the picture from the films, of which there may be none. */
-    CONVERT_PNG,   /* From the NPY. */
+    CONVERT_MERGE,  /* Makes the picture from the films, of which there may be none. */
+    CONVERT_RESULT, /* Makes a format that is not stored. */
     CONVERT_PREVIEW,
     CONVERT_UNPACK,   /* An archive. */
     CONVERT_DESCRIBE, /* A model, as JSON. */
@@ -85,6 +86,7 @@ typedef enum {
 typedef struct {
     conversion task;
     recipe source;
+    job_view view;
     picture_target target;
     uint64_t memory_bytes;
     uint32_t threads;

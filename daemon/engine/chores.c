@@ -111,7 +111,7 @@ static void begin_chore(service *daemon, job_entry *job) {
     } else if (run->result_watches) {
         /* A job that was cancelled before it had rendered anything gets an empty picture. */
         order.task =
-            job->record.shown.state == JOB_CANCELLED && !chores_has_npy(daemon, job) ? CONVERT_MERGE : CONVERT_PNG;
+            job->record.shown.state == JOB_CANCELLED && !chores_has_npy(daemon, job) ? CONVERT_MERGE : CONVERT_RESULT;
         order.target.with_png = true;
     } else if (run->frame.seats) {
         run->preview_width = longest_awaited_width(run->preview_watches);

@@ -55,7 +55,7 @@ static void settle_picture(service *daemon, const converter *self, outcome resul
         job->run.preview_width = 0;
     } else if (self->task == CONVERT_PREVIEW) {
         chores_note_preview(daemon, job, failure);
-    } else if (self->task == CONVERT_PNG || !job->run.merging) {
+    } else if (self->task == CONVERT_RESULT || !job->run.merging) {
         chores_note_result(job, failure);
     } else if (result != OUTCOME_LOST) {
         job_merged(daemon, job, failure);
@@ -127,6 +127,7 @@ static void start(service *daemon, converter *self, job_entry *job, convert_orde
     self->began = clock_steady();
     job->holds++;
     order.source = job_recipe(job);
+    order.view = job->view;
     order.memory_bytes = self->memory_bytes;
     order.threads = daemon->engine.settings.cpu_threads;
     kiln_error error;

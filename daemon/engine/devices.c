@@ -3,6 +3,7 @@
 #include "core/denoise/denoise.h"
 #include "daemon/engine/dispatcher.h"
 #include "daemon/engine/supervisor.h"
+#include "daemon/engine/work.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -109,7 +110,7 @@ bool engine_check_fits(const service *daemon, const job_view *view, uint64_t mas
     }
     frame_plan frame = {.devices = mask ? mask : UINT64_MAX};
     for (int kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
-        frame.render_bytes[kind] = device_measure_render(kind, &view->render);
+        frame.render_bytes[kind] = job_work_of(view)->render_bytes(kind, view);
     }
     return devices_check_fits(daemon, &frame, error) || error_locate(error, "/render");
 }

@@ -77,7 +77,7 @@ void engine_update(service *daemon, job_entry *job) {
     if (frame->flow) {
         scheduler_move(frame, &frame->flow->user->flows[job->record.shown.priority]);
     }
-    if (frame->samples != job->view.render.samples) {
+    if (job_samples_were_raised(job)) {
         frame->ready = frame->ready && frame->seats;
         job_rescale_progress(job);
         job_halt(daemon, job, STOP_AFTER_LEASE);

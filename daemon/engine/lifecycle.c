@@ -6,6 +6,7 @@
 #include "daemon/engine/devices.h"
 #include "daemon/engine/dispatcher.h"
 #include "daemon/engine/faults.h"
+#include "daemon/engine/work.h"
 #include "daemon/queue/changes.h"
 
 enum {
@@ -14,9 +15,7 @@ enum {
 
 static void describe_frame(job_entry *job) {
     frame_plan *frame = &job->run.frame;
-    frame->width = job->view.render.width;
-    frame->height = job->view.render.height;
-    frame->samples = job->view.render.samples;
+    frame->line = job_line(job);
     frame->devices = job->allowed_devices ? job->allowed_devices : UINT64_MAX;
 }
 
@@ -31,14 +30,11 @@ void job_wait_in_line(service *daemon, job_entry *job) {
 }
 
 static bool is_cut_short(const job_entry *job) {
-    const render_settings *render = &job->view.render;
-    return job->run.cancelled &&
-           job->record.shown.stats.samples < (uint64_t)render->width * render->height * render->samples;
+    return job->run.cancelled && job->record.shown.stats.samples < line_paths(job_line(job));
 }
 
 uint64_t job_merge_steps(const job_entry *job) {
-    uint32_t samples = job->run.cancelled ? job->view.render.samples : job->run.frame.samples;
-    return is_cut_short(job) ? 0 : (uint64_t)job->view.render.height * samples;
+    return is_cut_short(job) ? 0 : line_steps(job->run.cancelled ? job_line(job) : job->run.frame.line);
 }
 
 bool job_merge_denoises(const job_entry *job) {
@@ -55,25 +51,32 @@ void job_leave_line(service *daemon, job_entry *job) {
 }
 
 static void show_paths(job_entry *job, uint64_t paths) {
-    const render_settings *render = &job->view.render;
     job->record.shown.stats.samples = paths;
-    job->record.shown.progress = fmin((double)paths / render->width / render->height / render->samples, 1);
+    job->record.shown.progress = fmin((double)paths / (double)line_paths(job_line(job)), 1);
 }
 
-/* Reads the labels and steps of the job's films. */
-static bool survey_films(const service *daemon, job_entry *job, films_purpose purpose, film *stored,
-                         kiln_error *error) {
-    *stored = (film){.label = {.width = job->view.render.width, .height = job->view.render.height}};
-    return films_gather(daemon->root.text, &job->record.shown.id, purpose, stored, &job->run.first_film, error);
+static void show_stored(job_entry *job, const stored_work *stored) {
+    show_paths(job, span_list_steps(&stored->steps) * job_line(job).width);
+}
+
+static bool survey(const service *daemon, job_entry *job, films_purpose purpose, stored_work *stored,
+                   kiln_error *error) {
+    bool ok = job_work_of(&job->view)->survey(daemon->root.text, &job->record, purpose, stored, error);
+    job->run.first_film = stored->next_number;
+    return ok;
 }
 
 void job_show_stored_progress(const service *daemon, job_entry *job) {
-    film stored;
+    stored_work stored = {0};
     kiln_error error;
-    if (survey_films(daemon, job, FILMS_TO_LOOK_AT, &stored, &error)) {
-        show_paths(job, span_list_steps(&stored.steps) * stored.label.width);
+    if (survey(daemon, job, FILMS_TO_LOOK_AT, &stored, &error)) {
+        show_stored(job, &stored);
     }
-    film_free(&stored);
+    span_list_free(&stored.steps);
+}
+
+bool job_samples_were_raised(const job_entry *job) {
+    return job->run.frame.line.samples != job_line(job).samples;
 }
 
 void job_rescale_progress(job_entry *job) {
@@ -113,14 +116,14 @@ void job_fail(service *daemon, job_entry *job, const kiln_error *error) {
 
 /* Leaves the films from which a job that was cut short can render on. */
 static void prune_films(const service *daemon, job_entry *job) {
-    film stored = {0};
+    stored_work stored = {0};
     kiln_error ignored;
     if (job->record.transient) {
         films_remove(daemon->root.text, &job->record.shown.id, UINT32_MAX);
     } else {
-        (void)survey_films(daemon, job, FILMS_TO_RENDER_ON, &stored, &ignored);
+        (void)survey(daemon, job, FILMS_TO_RENDER_ON, &stored, &ignored);
     }
-    film_free(&stored);
+    span_list_free(&stored.steps);
 }
 
 /* Its picture is stored. */
@@ -141,15 +144,14 @@ static void begin_merge(service *daemon, job_entry *job) {
 }
 
 void job_settle_cancelled(service *daemon, job_entry *job) {
-    film stored = {0};
+    stored_work stored = {0};
     kiln_error error;
-    bool has_films =
-        !job->deleted && survey_films(daemon, job, FILMS_TO_LOOK_AT, &stored, &error) && job->run.first_film;
+    bool has_films = !job->deleted && survey(daemon, job, FILMS_TO_LOOK_AT, &stored, &error) && job->run.first_film;
     if (!is_cut_short(job)) {
         /* Some of what it traced may have been lost with a worker. */
-        show_paths(job, span_list_steps(&stored.steps) * job->view.render.width);
+        show_stored(job, &stored);
     }
-    film_free(&stored);
+    span_list_free(&stored.steps);
     if (has_films) {
         begin_merge(daemon, job);
     } else {
@@ -161,7 +163,7 @@ void job_settle_cancelled(service *daemon, job_entry *job) {
 
 /* If memory is too short for this or for show_device, the job shows less about itself and still renders. */
 static void show_warnings(job_entry *job) {
-    size_t count = job->record.shown.warning_count ? 0 : job->run.scene->warning_count;
+    size_t count = job->record.shown.warning_count || !job->run.scene ? 0 : job->run.scene->warning_count;
     kiln_error *warnings = count ? arena_alloc(&job->memory, count, sizeof *warnings) : NULL;
     if (warnings) {
         job->record.shown.warnings = memcpy(warnings, job->run.scene->warnings, count * sizeof *warnings);
@@ -171,12 +173,12 @@ static void show_warnings(job_entry *job) {
 
 static bool measure(const service *daemon, job_entry *job, kiln_error *error) {
     frame_plan *frame = &job->run.frame;
-    file_path scene = path_in_scene(daemon->root.text, &job->scene_key, "scene");
-    file_path bvh = path_in_scene(daemon->root.text, &job->scene_key, "bvh");
+    const job_work *work = job_work_of(&job->view);
+    file_path folder = path_in_scene(daemon->root.text, &job->scene_key, "");
     frame->scene = job->run.scene;
     for (int kind = 0; kind <= (daemon->engine.with_bvh ? DEVICE_CUDA : DEVICE_CPU); kind++) {
-        frame->render_bytes[kind] = device_measure_render(kind, &job->view.render);
-        if (!device_measure_scene(kind, scene.text, bvh.text, &frame->scene_bytes[kind], error)) {
+        frame->render_bytes[kind] = work->render_bytes(kind, &job->view);
+        if (job->run.scene && !work->measure_scene(kind, folder.text, &job->view, &frame->scene_bytes[kind], error)) {
             return false;
         }
     }
@@ -185,22 +187,22 @@ static bool measure(const service *daemon, job_entry *job, kiln_error *error) {
 
 static bool begin_attempt(service *daemon, job_entry *job, kiln_error *error) {
     job_run *run = &job->run;
-    film stored = {0};
+    stored_work stored = {0};
     const char *model = NULL;
     describe_frame(job);
-    bool ok = measure(daemon, job, error) && survey_films(daemon, job, FILMS_TO_RENDER_ON, &stored, error);
-    if (ok && devices_find_model(daemon, run->frame.devices, stored.label.model, &model)) {
+    bool ok = measure(daemon, job, error) && survey(daemon, job, FILMS_TO_RENDER_ON, &stored, error);
+    if (ok && devices_find_model(daemon, run->frame.devices, stored.model, &model)) {
         ok = scheduler_begin_attempt(&run->frame, &stored.steps, model, error);
         run->inherited_steps = span_list_steps(&stored.steps);
         run->stored_picture = false;
         run->loaded_at = 0;
         run->attempt_device_seconds = 0;
         run->earlier_render_seconds = job->record.shown.stats.render_seconds;
-        show_paths(job, run->inherited_steps * run->frame.width);
+        show_stored(job, &stored);
         show_warnings(job);
         faults_note_stored(&run->faults, run->inherited_steps);
     }
-    film_free(&stored);
+    span_list_free(&stored.steps);
     return ok;
 }
 
@@ -229,12 +231,14 @@ void job_prepare(service *daemon, job_entry *job) {
     if (run->importer || run->painter || run->not_before > clock_steady()) {
         return;
     }
-    if (!run->scene && !(run->scene = scene_cache_hold(&daemon->cache, &job->scene_key))) {
+    const job_work *work = job_work_of(&job->view);
+    bool imports = !work->imports || work->imports(&job->view);
+    if (imports && !run->scene && !(run->scene = scene_cache_hold(&daemon->cache, &job->scene_key))) {
         error_no_memory(&error);
         recover(daemon, job, &error, NULL);
-    } else if (run->scene->state == SCENE_ABSENT) {
+    } else if (imports && run->scene->state == SCENE_ABSENT) {
         conversions_import(daemon, job);
-    } else if (run->scene->state == SCENE_READY && !begin_attempt(daemon, job, &error)) {
+    } else if ((!imports || run->scene->state == SCENE_READY) && !begin_attempt(daemon, job, &error)) {
         dispatcher_wake(daemon);
         recover(daemon, job, &error, NULL);
     } else if (run->frame.ready && !run->frame.untaken_steps) {
@@ -335,10 +339,6 @@ static void go_on(service *daemon, job_entry *job) {
     }
 }
 
-static bool samples_were_raised(const job_entry *job) {
-    return job->run.frame.samples != job->view.render.samples;
-}
-
 void job_seat_vacated(service *daemon, job_entry *job, worker *place) {
     job_run *run = &job->run;
     if (run->frame.seats > 0) {
@@ -349,7 +349,7 @@ void job_seat_vacated(service *daemon, job_entry *job, worker *place) {
     }
     kiln_error cause = job->setback;
     job->setback.code = ERROR_NONE;
-    if (run->stored_picture && !job->deleted && (run->cancelled || !samples_were_raised(job))) {
+    if (run->stored_picture && !job->deleted && (run->cancelled || !job_samples_were_raised(job))) {
         place->ruined_jobs = 0;
         complete(daemon, job);
     } else if (run->cancelled) {
@@ -367,7 +367,7 @@ void job_seat_vacated(service *daemon, job_entry *job, worker *place) {
 
 void job_merged(service *daemon, job_entry *job, const kiln_error *error) {
     job->run.merging = false;
-    if (!error && (job->run.cancelled || !samples_were_raised(job))) {
+    if (!error && (job->run.cancelled || !job_samples_were_raised(job))) {
         complete(daemon, job);
     } else if (job->run.cancelled) {
         end(daemon, job, JOB_CANCELLED); /* Its films stay, and the picture is made when it is asked for. */

@@ -1,7 +1,7 @@
 /* How a job moves from the queue to its end, in attempts.
  *
- * An attempt begins with what the job's stored films lack, and ends when its last seat is free: finished, or halted by
- * a pause, a fault or another job's claim. The films are all that passes from one attempt to the next. */
+ * An attempt begins with what the job's folder lacks, and ends when its last seat is free: finished, or halted by
+ * a pause, a fault or another job's claim. */
 #pragma once
 
 #include "daemon/engine/engine.h"
@@ -14,7 +14,9 @@ bool job_merge_denoises(const job_entry *job);
 /* What the films must hold for its merge, or 0 for whatever they do. */
 uint64_t job_merge_steps(const job_entry *job);
 void job_show_stored_progress(const service *daemon, job_entry *job);
-/* After its samples were raised. */
+/* Since it last joined the line. */
+bool job_samples_were_raised(const job_entry *job);
+/* After that. */
 void job_rescale_progress(job_entry *job);
 
 /* The scheduler has given it a seat on this worker, */

@@ -20,6 +20,7 @@ static begin_order begin_order_for(const service *daemon, const worker *self, co
     bool early = faults_are_recent(&job->run.faults) && EARLY_CHECKPOINT < values->checkpoint_interval;
     return (begin_order){.target = job_picture_target(job),
                          .view = job->view,
+                         .source = job_recipe(job),
                          .scene = job->scene_key,
                          .scene_bytes = seat->frame->scene_bytes[self->spec.kind],
                          .spare_bytes = spare < most_spare ? spare : most_spare,

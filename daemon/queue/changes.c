@@ -1,6 +1,7 @@
 #include "daemon/queue/changes.h"
 
 #include "daemon/engine/engine.h"
+#include "daemon/engine/work.h"
 #include "daemon/queue/backlog.h"
 #include "daemon/queue/events.h"
 #include "daemon/queue/jobs.h"
@@ -8,11 +9,6 @@
 
 #define TELL_INTERVAL (250 * USEC_PER_MS)
 #define SAVE_INTERVAL (10 * USEC_PER_SECOND)
-
-enum {
-    PICTURE_BYTES_PER_PIXEL = 16, /* The NPY and the PNG. */
-    FILM_BYTES_PER_PIXEL = 32,
-};
 
 usec job_lifetime(const service *daemon, const job_record *record) {
     usec wanted = record->lifetime || !record->transient ? record->lifetime : daemon->settings.transient_lifetime;
@@ -25,8 +21,7 @@ bool job_check_lifetime(usec lifetime, kiln_error *error) {
 }
 
 uint64_t job_expected_bytes(const job_record *record) {
-    uint64_t pixels = (uint64_t)record->shown.width * record->shown.height;
-    return pixels * (PICTURE_BYTES_PER_PIXEL + (record->transient ? 0 : FILM_BYTES_PER_PIXEL));
+    return job_work_of(&record->view)->expected_bytes(record);
 }
 
 /* The numbers follow the clock, so that they still rise after a restart that has lost the last few. */

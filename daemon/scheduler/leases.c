@@ -12,12 +12,12 @@
 
 bool scheduler_begin_attempt(frame_plan *frame, const span_list *traced, const char *model, kiln_error *error) {
     span_list_free(&frame->untaken);
-    if (!span_list_add_gaps(&frame->untaken, traced, (uint64_t)frame->height * frame->samples, error)) {
+    if (!span_list_add_gaps(&frame->untaken, traced, line_steps(frame->line), error)) {
         return false;
     }
     frame->next_span = 0;
     frame->untaken_steps = span_list_steps(&frame->untaken);
-    frame->traced_paths = span_list_steps(traced) * frame->width;
+    frame->traced_paths = span_list_steps(traced) * frame->line.width;
     frame->model = model;
     frame->seats_taken = 0;
     /* Measuring again keeps a second seat away until the first has taken over the films of earlier attempts. */
@@ -32,7 +32,7 @@ bool leases_wanted(const frame_plan *frame) {
 }
 
 static double untaken_paths(const frame_plan *frame) {
-    return (double)frame->untaken_steps * frame->width;
+    return (double)frame->untaken_steps * frame->line.width;
 }
 
 /* What one seat traces in LEASE_SECONDS, or 0 if that is not known yet. */
@@ -44,13 +44,14 @@ static double measured_lease_paths(const frame_plan *frame) {
 bool leases_enough_for_another_seat(const frame_plan *frame) {
     double lease = measured_lease_paths(frame);
     return leases_wanted(frame) && lease > 0 && untaken_paths(frame) >= lease * (frame->seats + 1) &&
-           frame->untaken.items[frame->next_span].begin >= frame->height;
+           frame->untaken.items[frame->next_span].begin >= frame->line.height;
 }
 
 static double lease_paths(const frame_plan *frame, device_kind kind) {
     double paths = fmin(measured_lease_paths(frame), MOST_LEASE_GROWTH * frame->measured_paths);
     if (paths == 0) {
-        return kind == DEVICE_CUDA ? FIRST_GPU_LEASE_PATHS : FIRST_CPU_LEASE_PATHS;
+        return (kind == DEVICE_CUDA ? FIRST_GPU_LEASE_PATHS : FIRST_CPU_LEASE_PATHS) *
+               fmax(frame->line.first_lease_scale, 1);
     }
     if (frame->seats > 1) {
         double share = untaken_paths(frame) / (2.0 * LEASES_PER_SEAT * frame->seats);
@@ -59,20 +60,50 @@ static double lease_paths(const frame_plan *frame, device_kind kind) {
     return paths;
 }
 
-/* A lease ends with a whole sample if it can: rows differ widely in cost, but every sample of the frame costs the same.
- */
-static step_span next_lease(frame_plan *frame, device_kind kind) {
-    step_span *span = &frame->untaken.items[frame->next_span];
-    double wanted = fmax(lease_paths(frame, kind) / frame->width, 1);
-    step_span lease = *span;
-    /* All that is left, rather than leave a scrap. */
-    if (wanted * 1.25 < (double)(span->end - span->begin)) {
-        lease.end = span->begin + (uint64_t)wanted;
-        lease.end -= wanted >= frame->height ? lease.end % frame->height : 0;
+/* The end of a lease from the front of a span. It is that of a whole sample if it can be: rows differ widely in cost,
+ * but every sample of the frame costs the same. */
+static uint64_t lease_end(step_span span, double wanted_steps, uint32_t height) {
+    if (wanted_steps * 1.25 >= (double)(span.end - span.begin)) {
+        return span.end; /* Rather than leave a scrap. */
     }
-    span->begin = lease.end;
+    uint64_t end = span.begin + (uint64_t)wanted_steps;
+    return end - (wanted_steps >= height ? end % height : 0);
+}
+
+/* The end of as many of a batch's frames as are wanted, and at least of the first. */
+static uint64_t claim_end(step_span span, double wanted_steps, uint64_t frame_steps) {
+    uint64_t end = span.begin + (uint64_t)fmin(wanted_steps, (double)(span.end - span.begin));
+    uint64_t first_end = (span.begin / frame_steps + 1) * frame_steps;
+    end = end < first_end ? first_end : end - end % frame_steps;
+    return end < span.end ? end : span.end;
+}
+
+static step_span take_untaken(frame_plan *frame, uint64_t end) {
+    step_span *span = &frame->untaken.items[frame->next_span];
+    step_span taken = {span->begin, end};
+    span->begin = end;
     frame->next_span += span->begin == span->end;
-    frame->untaken_steps -= lease.end - lease.begin;
+    frame->untaken_steps -= taken.end - taken.begin;
+    return taken;
+}
+
+static bool has_claim(const seat_plan *seat) {
+    return seat->claim.begin < seat->claim.end;
+}
+
+static step_span next_lease(seat_plan *seat, device_kind kind) {
+    frame_plan *frame = seat->frame;
+    work_line line = frame->line;
+    double wanted = fmax(lease_paths(frame, kind) / line.width, 1);
+    if (!has_claim(seat)) {
+        step_span next = frame->untaken.items[frame->next_span];
+        if (!line.frames) {
+            return take_untaken(frame, lease_end(next, wanted, line.height));
+        }
+        seat->claim = take_untaken(frame, claim_end(next, wanted, line_frame_steps(line)));
+    }
+    step_span lease = {seat->claim.begin, lease_end(seat->claim, wanted, line.height)};
+    seat->claim.begin = lease.end;
     return lease;
 }
 
@@ -84,14 +115,16 @@ bool leases_decide(schedule *all, unsigned leases_held, decision *out) {
             if (!seat->frame || seat->closed) {
                 continue;
             }
-            if (seat->leaving || !leases_wanted(seat->frame)) {
+            if (seat->leaving || (has_claim(seat) ? seat->frame->halted : !leases_wanted(seat->frame))) {
                 seat->closed = true;
+                /* Only a new attempt finds the part of a frame that this seat leaves. */
+                seat->frame->halted |= has_claim(seat);
                 *out = (decision){.kind = DECISION_CLOSE, .device = index, .seat = i};
                 return true;
             }
             if (seat->leases == leases_held && leases_held < LEASES_PER_SEAT) {
                 seat->leases++;
-                *out = (decision){DECISION_LEASE, index, i, next_lease(seat->frame, all->devices[index].kind)};
+                *out = (decision){DECISION_LEASE, index, i, next_lease(seat, all->devices[index].kind)};
                 return true;
             }
         }

@@ -34,12 +34,8 @@ void scheduler_close(schedule *all) {
     LIST_INIT(&all->users);
 }
 
-uint64_t scheduler_frame_paths(const frame_plan *frame) {
-    return (uint64_t)frame->width * frame->height * frame->samples;
-}
-
 static double paths_left(const frame_plan *frame) {
-    return fmax((double)scheduler_frame_paths(frame) - (double)frame->traced_paths, 0);
+    return fmax((double)line_paths(frame->line) - (double)frame->traced_paths, 0);
 }
 
 /* Numbers a waiting frame from the one before it. */

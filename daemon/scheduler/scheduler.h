@@ -46,6 +46,25 @@ typedef struct {
     usec updated;
 } pace_meter;
 
+/* A job's work. A step is `width` paths, and the `height` steps of a sample are best kept together. */
+typedef struct {
+    uint32_t width, height, samples;
+    uint32_t frames;          /* Unless 0, it has this many such frames, and no two seats share one. */
+    double first_lease_scale; /* Unless 0, how many times quicker than a path it takes its paths to be. */
+} work_line;
+
+static inline uint64_t line_frame_steps(work_line line) {
+    return (uint64_t)line.height * line.samples;
+}
+
+static inline uint64_t line_steps(work_line line) {
+    return line_frame_steps(line) * (line.frames ? line.frames : 1);
+}
+
+static inline uint64_t line_paths(work_line line) {
+    return line_steps(line) * line.width;
+}
+
 typedef struct flow_plan flow_plan;
 typedef struct user_plan user_plan;
 
@@ -53,7 +72,7 @@ typedef struct frame_plan {
     /* The caller's: */
     void *owner;
     int64_t serial; /* Higher for a later one. */
-    uint32_t width, height, samples;
+    work_line line;
     uint64_t devices;  /* A bit for each that it may use. */
     uint64_t shunned;  /* The same for those that it takes only if no other has room. */
     const void *scene; /* Frames with the same one share its memory. */
@@ -71,7 +90,7 @@ typedef struct frame_plan {
     seat_obstacle obstacle;
     bool was_seated;
     const char *model; /* Of its devices, or NULL for any. Another model would give other bits. */
-    span_list untaken; /* The steps for which there is no lease yet, from `next_span` on. */
+    span_list untaken; /* The steps for which there is no lease or claim yet, from `next_span` on. */
     size_t next_span;
     uint64_t untaken_steps, traced_paths;
     unsigned seats;       /* Held now. */
@@ -107,6 +126,7 @@ typedef struct {
     usec taken_at;
     unsigned leases; /* Granted and not finished. */
     unsigned number; /* Among the attempt's seats. */
+    step_span claim; /* What has no lease yet of a batch's frame that it has begun. */
     bool leaving;    /* Must make way, so it finishes its leases first. */
     bool closed;     /* Gets no more leases. */
 } seat_plan;
@@ -172,7 +192,6 @@ typedef struct {
 } frame_forecast;
 
 frame_forecast scheduler_forecast(frame_plan *frame);
-uint64_t scheduler_frame_paths(const frame_plan *frame);
 
 /* ---- Decisions ---- */
 

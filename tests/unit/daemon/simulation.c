@@ -47,9 +47,7 @@ simulated_frame *simulation_add(simulation *sim, const char *user, job_priority 
     simulated_frame *frame = &sim->frames[sim->frame_count++];
     *frame = (simulated_frame){.plan = {.owner = frame,
                                         .serial = (int64_t)sim->frame_count,
-                                        .width = width,
-                                        .height = height,
-                                        .samples = samples,
+                                        .line = {.width = width, .height = height, .samples = samples},
                                         .devices = UINT64_MAX,
                                         .scene = frame},
                                .user = scheduler_user(&sim->all, user),
@@ -104,16 +102,16 @@ static double row_cost(double height) {
 
 /* Returns the time that it took, which is less than `seconds` only if the lease has ended. */
 static double trace(const simulation *sim, const frame_plan *frame, simulated_seat *seat, double seconds) {
-    double sample_seconds = (double)frame->width * frame->height / sim->paths_per_second;
+    double sample_seconds = (double)frame->line.width * frame->line.height / sim->paths_per_second;
     double left = seconds + seat->step_done;
     uint64_t first = seat->next_step;
     uint64_t samples =
-        (uint64_t)fmin(left / sample_seconds, floor((double)(seat->leases[0].end - first) / frame->height));
-    seat->next_step += samples * frame->height;
+        (uint64_t)fmin(left / sample_seconds, floor((double)(seat->leases[0].end - first) / frame->line.height));
+    seat->next_step += samples * frame->line.height;
     left -= (double)samples * sample_seconds;
     for (; seat->next_step < seat->leases[0].end; seat->next_step++) {
-        double cost = row_cost(((double)(seat->next_step % frame->height) + 0.5) / frame->height) * sample_seconds /
-                      frame->height;
+        double cost = row_cost(((double)(seat->next_step % frame->line.height) + 0.5) / frame->line.height) *
+                      sample_seconds / frame->line.height;
         if (cost > left) {
             break;
         }
@@ -121,7 +119,7 @@ static double trace(const simulation *sim, const frame_plan *frame, simulated_se
     }
     bool ended = seat->next_step == seat->leases[0].end;
     seat->step_done = ended ? 0 : left;
-    seat->unreported_paths += (seat->next_step - first) * frame->width;
+    seat->unreported_paths += (seat->next_step - first) * frame->line.width;
     return ended ? fmax(seconds - left, 1e-6) : seconds;
 }
 
@@ -141,7 +139,7 @@ static double launch(simulation *sim, seat_plan *plan, simulated_seat *seat, dou
     }
     if (seat->next_step == lease.end) {
         assert_true(span_list_add(&frame->traced, lease, &error));
-        scheduler_lease_done(plan, (lease.end - lease.begin) * plan->frame->width, seat->lease_seconds);
+        scheduler_lease_done(plan, (lease.end - lease.begin) * plan->frame->line.width, seat->lease_seconds);
         seat->leases[0] = seat->leases[1];
         seat->next_step = seat->leases[0].begin;
         seat->lease_seconds = 0;
@@ -194,7 +192,7 @@ void simulation_run_to_end(simulation *sim) {
     for (const simulated_frame *frame = sim->frames; frame < sim->frames + sim->frame_count; frame++) {
         assert_int_equal(frame->traced.count, 1);
         assert_int_equal(frame->traced.items[0].begin, 0);
-        assert_int_equal(frame->traced.items[0].end, (uint64_t)frame->plan.height * frame->plan.samples);
+        assert_int_equal(frame->traced.items[0].end, line_steps(frame->plan.line));
     }
 }
 

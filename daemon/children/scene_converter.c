@@ -1,0 +1,72 @@
+/* A converter's work on a single frame of a scene. */
+#include "core/accel/bvh_file.h"
+#include "core/denoise/denoise.h"
+#include "core/flatten/flatten.h"
+#include "daemon/children/converter.h"
+#include "daemon/children/films.h"
+#include "daemon/children/roles.h"
+#include "daemon/store/folder.h"
+
+#include <stdlib.h>
+
+static bool import(const char *root, const convert_order *order, const job_document *document, const char *folder,
+                   error_list *warnings, kiln_error *error) {
+    file_path scene = path_join(folder, "scene");
+    return flatten_scene(document, path_join(root, "files").text, scene.text, warnings, error) &&
+           (!order->with_bvh || bvh_file_build(scene.text, path_join(folder, "bvh").text, error));
+}
+
+/* A finished job keeps its films as one, to render on from. If that cannot be written, or the job was cut short,
+ * it keeps them apart. */
+static void join_films(const char *root, const convert_order *order, const film *total, uint32_t number) {
+    const picture_target *target = &order->target;
+    kiln_error ignored;
+    if (!target->durable ||
+        (order->steps && film_write(total, path_of_film(root, &target->job, number).text, true, &ignored))) {
+        films_remove(root, &target->job, number);
+    }
+}
+
+static bool paint_from_films(const char *root, const convert_order *order, const job_view *view, kiln_error *error) {
+    const render_settings *render = &view->render;
+    const job_id *job = &order->target.job;
+    film total = {.label = {.width = render->width, .height = render->height}};
+    uint32_t number = 0;
+    bool ok = order->steps
+                  ? films_inherit(root, job, order->steps, &total, &number, error)
+                  : film_allocate(&total, error) && films_gather(root, job, FILMS_TO_LOOK_AT, &total, &number, error);
+    float *pixels = ok ? film_resolve(&total, render_channels(render), error) : NULL;
+    picture image = {render->width, render->height, render_channels(render), pixels, PIXEL_FLOAT32};
+    ok = pixels &&
+         (!order->denoises || denoise_picture(path_in_scene(root, &order->scene, "scene").text, view, pixels, error));
+    if (order->task == CONVERT_PREVIEW) {
+        ok = ok && picture_write_preview(&image, render, order->preview_width, path_of_preview(root, job).text, error);
+    } else if ((ok = ok && picture_store(root, &order->target, render, pixels, error))) {
+        join_films(root, order, &total, number);
+    }
+    free(pixels);
+    film_free(&total);
+    return ok;
+}
+
+static bool paint_from_npy(const char *root, const convert_order *order, const render_settings *render,
+                           kiln_error *error) {
+    const job_id *job = &order->target.job;
+    byte_span file = {0};
+    picture image;
+    bool ok = file_map(path_of_result(root, job, RESULT_NPY).text, &file, error) &&
+              picture_view_npy(file, &image, error) &&
+              (order->task == CONVERT_PREVIEW
+                   ? picture_write_preview(&image, render, order->preview_width, path_of_preview(root, job).text, error)
+                   : picture_write_png(&image, render, path_of_result(root, job, RESULT_PNG).text,
+                                       order->target.durable, error));
+    file_unmap(&file);
+    return ok;
+}
+
+static bool paint(const char *root, const convert_order *order, kiln_error *error) {
+    return order->task == CONVERT_RESULT || order->from_npy ? paint_from_npy(root, order, &order->view.render, error)
+                                                            : paint_from_films(root, order, &order->view, error);
+}
+
+const converter_work SCENE_CONVERTER = {import, paint};

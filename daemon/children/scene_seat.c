@@ -1,0 +1,104 @@
+/* A seat's work on a single frame of a scene, of which other seats may trace other steps. */
+#include "daemon/children/films.h"
+#include "daemon/children/roles.h"
+#include "daemon/children/tracing.h"
+
+typedef struct {
+    loaded_scene *scene;
+    tracing film;
+} scene_state;
+
+static bool inherit_films(const seat_job *job, tracing *into, kiln_error *error) {
+    film earlier = {.label = into->traced.label};
+    uint32_t next_number = 0;
+    bool ok = films_inherit(job->shop->root, &job->order.target.job, job->order.inherited_steps, &earlier, &next_number,
+                            error) &&
+              tracing_inherit(into, &earlier, error);
+    film_free(&earlier);
+    return ok;
+}
+
+static bool store_film(const void *context, const film *copy, bool durable, kiln_error *error) {
+    const seat_job *job = context;
+    const begin_order *order = &job->order;
+    uint32_t number = order->film + (copy->label.is_ragged != 0);
+    bool ok = film_write(copy, path_of_film(job->shop->root, &order->target.job, number).text, durable, error);
+    if (ok && order->inherited_steps && !copy->label.is_ragged) {
+        films_remove(job->shop->root, &order->target.job, order->film);
+    }
+    return ok;
+}
+
+static bool begin(seat_job *job, kiln_error *error) {
+    scene_state *self = job->state;
+    workshop *shop = job->shop;
+    const begin_order *order = &job->order;
+    bool has_scene = self->scene || loaded_scenes_has(&shop->scenes, &order->scene);
+    if (!self->film.render) {
+        uint64_t bytes = device_measure_render(shop->kind, &order->view.render) + (has_scene ? 0 : order->scene_bytes);
+        if (!seat_check_room(job, bytes, error) ||
+            !(self->scene ||
+              (self->scene = loaded_scenes_use(&shop->scenes, &order->scene, order->scene_bytes, error))) ||
+            !(self->film.render = device_render_begin(self->scene->scene, &order->view, error))) {
+            return false;
+        }
+    }
+    self->film.saved = (checkpoint){.store = store_film, .context = job};
+    tracing_label(&self->film, job, self->scene->scene, &order->view.render);
+    return !order->inherited_steps || inherit_films(job, &self->film, error);
+}
+
+static bool lease(seat_job *job, step_span steps, kiln_error *error) {
+    scene_state *self = job->state;
+    if (!tracing_add(&self->film, job, steps, error)) {
+        return false;
+    }
+    if (tracing_checkpoint_is_due(&self->film, job)) {
+        tracing_checkpoint(&self->film, job);
+    }
+    return true;
+}
+
+static void preview(seat_job *job, uint32_t width) {
+    const scene_state *self = job->state;
+    tracing_preview(&self->film, job, &job->order.view.render, width);
+}
+
+static bool store_picture(seat_job *job, device_render *source, kiln_error *error) {
+    const render_settings *render = &job->order.view.render;
+    picture image;
+    job->stored_picture = device_render_resolve(source, render->width, &image, error) &&
+                          picture_store(job->shop->root, &job->order.target, render, image.pixels, error);
+    return job->stored_picture;
+}
+
+static bool deliver(seat_job *job, bool is_only_seat, kiln_error *error) {
+    tracing *own = &((scene_state *)job->state)->film;
+    const render_settings *render = &job->order.view.render;
+    uint64_t steps = span_list_steps(&own->traced.steps);
+    bool finished = steps == (uint64_t)render->height * render->samples;
+    bool makes_picture = is_only_seat && (finished || seat_stop_level(job) == STOP_NOW);
+    tracing_settle(own);
+    bool has_news = steps > own->saved.stored_steps || own->traced.label.is_ragged;
+    bool keeps_film = has_news && (!makes_picture || (finished && job->order.target.durable));
+    /* A finished film can be traced again, so it is synced only if it replaces a checkpoint. */
+    bool durable = job->order.target.durable && (!makes_picture || own->saved.stored_steps);
+    if (keeps_film && !checkpoint_begin(&own->saved, own->render, &own->traced, durable, error) && !makes_picture) {
+        return false;
+    }
+    kiln_error ignored;
+    bool ok = !makes_picture || store_picture(job, own->render, error);
+    return (!keeps_film || checkpoint_await(&own->saved, makes_picture ? &ignored : error) || makes_picture) && ok;
+}
+
+static void settle(seat_job *job) {
+    tracing_settle(&((scene_state *)job->state)->film);
+}
+
+static void clear(seat_job *job) {
+    scene_state *self = job->state;
+    tracing_clear(&self->film);
+    loaded_scenes_release(&job->shop->scenes, self->scene);
+}
+
+const seat_work SCENE_SEAT = {sizeof(scene_state), begin, lease, preview, deliver, settle, clear};

@@ -1,0 +1,78 @@
+#include "daemon/children/tracing.h"
+
+#include "daemon/log.h"
+
+void tracing_label(tracing *self, const seat_job *job, const device_scene *scene, const render_settings *settings) {
+    self->traced.label =
+        (film_label){.width = settings->width, .height = settings->height, .unit = device_scene_film_unit(scene)};
+    memcpy(self->traced.label.model, job->shop->info.model, sizeof self->traced.label.model);
+    self->checkpoint_wait = job->order.first_checkpoint;
+    self->checkpoint_due = clock_steady() + self->checkpoint_wait;
+}
+
+bool tracing_inherit(tracing *self, const film *earlier, kiln_error *error) {
+    self->saved.stored_steps = span_list_steps(&earlier->steps);
+    return device_render_write(self->render, earlier->pixels, error) &&
+           span_list_add_all(&self->traced.steps, &earlier->steps, error);
+}
+
+static bool trace_in_tiles(const tracing *self, seat_job *job, tile_work work, kiln_error *error) {
+    uint32_t end = work.tile.first_row + work.tile.row_count;
+    uint32_t most_rows = job->order.tile_rows ? job->order.tile_rows : end;
+    for (; work.tile.first_row < end && !job->is_cut; work.tile.first_row += most_rows) {
+        work.tile.row_count = end - work.tile.first_row < most_rows ? end - work.tile.first_row : most_rows;
+        if (seat_await_turn(job) && !device_render_trace(self->render, &work, seat_observe_launch, job, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool tracing_add(tracing *self, seat_job *job, step_span steps, kiln_error *error) {
+    for (step_span left = steps; left.begin < left.end;) {
+        if (!trace_in_tiles(self, job, step_span_take(&left, self->traced.label.height), error)) {
+            return false;
+        }
+    }
+    self->traced.label.is_ragged = job->is_cut;
+    return job->is_cut || steps.begin == steps.end || span_list_add(&self->traced.steps, steps, error);
+}
+
+bool tracing_checkpoint_is_due(tracing *self, const seat_job *job) {
+    return job->order.target.durable && !job->is_cut && clock_steady() >= self->checkpoint_due &&
+           checkpoint_poll(&self->saved);
+}
+
+void tracing_checkpoint(tracing *self, const seat_job *job) {
+    seat_pass_turn(job);
+    kiln_error error = self->saved.error;
+    if (!checkpoint_begin(&self->saved, self->render, &self->traced, true, &error)) {
+        seat_exit_if_broken(job, &error);
+    }
+    if (error.code) {
+        log_line(LEVEL_WARNING, "job %s missed a checkpoint: %s", job->order.target.job.text, error.message);
+    }
+    self->checkpoint_wait = usec_min(2 * self->checkpoint_wait, job->order.checkpoint_interval);
+    self->checkpoint_due = clock_steady() + self->checkpoint_wait;
+}
+
+void tracing_settle(tracing *self) {
+    kiln_error ignored;
+    (void)checkpoint_await(&self->saved, &ignored);
+}
+
+void tracing_preview(const tracing *self, const seat_job *job, const render_settings *settings, uint32_t width) {
+    picture image;
+    kiln_error error;
+    bool ok = device_render_resolve(self->render, width, &image, &error) &&
+              picture_write_preview(&image, settings, width,
+                                    path_of_preview(job->shop->root, &job->order.target.job).text, &error);
+    seat_report_preview(job, ok ? NULL : &error);
+}
+
+void tracing_clear(tracing *self) {
+    tracing_settle(self);
+    device_render_free(self->render);
+    film_free(&self->traced);
+    *self = (tracing){0};
+}

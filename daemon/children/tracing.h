@@ -1,0 +1,33 @@
+/* A film that a seat traces into and stores now and then, for a single frame and for each frame of a batch. */
+#pragma once
+
+#include "daemon/children/checkpoint.h"
+#include "daemon/children/seat.h"
+#include "daemon/store/folder.h"
+
+/* Start from {0}. */
+typedef struct {
+    device_render *render;
+    film traced; /* The label and steps of the film on the device. */
+    checkpoint saved;
+    usec checkpoint_wait, checkpoint_due;
+} tracing;
+
+/* For a render that has just begun on this scene. It also starts the wait for the first checkpoint. */
+void tracing_label(tracing *self, const seat_job *job, const device_scene *scene, const render_settings *settings);
+/* Goes on from a stored film, with its pixels. */
+bool tracing_inherit(tracing *self, const film *earlier, kiln_error *error);
+/* If the seat is cut, the film is left ragged. */
+bool tracing_add(tracing *self, seat_job *job, step_span steps, kiln_error *error);
+
+/* If it is, no write is under way. */
+bool tracing_checkpoint_is_due(tracing *self, const seat_job *job);
+/* A checkpoint that fails costs nothing unless there is a crash too, so the job goes on. */
+void tracing_checkpoint(tracing *self, const seat_job *job);
+/* Waits for any checkpoint, however it goes. */
+void tracing_settle(tracing *self);
+
+/* Writes the preview, and reports it. */
+void tracing_preview(const tracing *self, const seat_job *job, const render_settings *settings, uint32_t width);
+/* Leaves it ready for another render. */
+void tracing_clear(tracing *self);

@@ -1,0 +1,42 @@
+/* A single frame of a scene: its seats leave films, which add up. */
+#include "daemon/engine/work.h"
+
+enum {
+    PICTURE_BYTES_PER_PIXEL = 16, /* The NPY and the PNG. */
+    FILM_BYTES_PER_PIXEL = 32,
+};
+
+static work_line line(const job_record *record) {
+    return (work_line){.width = record->shown.width, .height = record->shown.height, .samples = record->shown.samples};
+}
+
+static uint64_t expected_bytes(const job_record *record) {
+    uint64_t pixels = (uint64_t)record->shown.width * record->shown.height;
+    return pixels * (PICTURE_BYTES_PER_PIXEL + (record->transient ? 0 : FILM_BYTES_PER_PIXEL));
+}
+
+static uint64_t render_bytes(device_kind kind, const job_view *view) {
+    return device_measure_render(kind, &view->render);
+}
+
+static bool measure_scene(device_kind kind, const char *folder, const job_view *view, uint64_t *bytes,
+                          kiln_error *error) {
+    (void)view;
+    return device_measure_scene(kind, path_join(folder, "scene").text, path_join(folder, "bvh").text, bytes, error);
+}
+
+static bool survey(const char *root, const job_record *record, films_purpose purpose, stored_work *out,
+                   kiln_error *error) {
+    film total = {.label = {.width = record->shown.width, .height = record->shown.height}};
+    bool ok = films_gather(root, &record->shown.id, purpose, &total, &out->next_number, error);
+    out->steps = total.steps;
+    memcpy(out->model, total.label.model, sizeof out->model);
+    return ok;
+}
+
+const job_work SCENE_WORK = {.line = line,
+                             .expected_bytes = expected_bytes,
+                             .render_bytes = render_bytes,
+                             .measure_scene = measure_scene,
+                             .survey = survey,
+                             .renders_on = true};
