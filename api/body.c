@@ -205,7 +205,8 @@ static const char *raw_file_name(byte_span body) {
         return "body.tar";
     }
     file_format format = signature_format(body);
-    bool is_model = format == FORMAT_PLY || format == FORMAT_STL || format == FORMAT_OBJ || has_mark(body, 0, "glTF");
+    bool is_model =
+        format == SIGNATURE_PLY || format == SIGNATURE_STL || format == SIGNATURE_OBJ || has_mark(body, 0, "glTF");
     return is_model ? "model" : NULL;
 }
 

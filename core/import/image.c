@@ -7,16 +7,16 @@ bool image_import(byte_span file, arena *memory, image_data *out, kiln_error *er
     image_data image = {0};
     bool ok = false;
     switch (signature_format(file)) {
-    case FORMAT_PNG:
+    case SIGNATURE_PNG:
         ok = image_read_png(file, memory, &image, error);
         break;
-    case FORMAT_JPEG:
+    case SIGNATURE_JPEG:
         ok = image_read_jpeg(file, memory, &image, error);
         break;
-    case FORMAT_RADIANCE:
+    case SIGNATURE_RADIANCE:
         ok = image_read_radiance(file, memory, &image, error);
         break;
-    case FORMAT_EXR:
+    case SIGNATURE_EXR:
         ok = image_read_exr(file, memory, &image, error);
         break;
     default:

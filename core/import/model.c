@@ -8,15 +8,15 @@
 
 static bool read_model(byte_span file, const model_source *source, model_data *out, kiln_error *error) {
     switch (signature_format(file)) {
-    case FORMAT_PLY:
+    case SIGNATURE_PLY:
         return ply_import(file, source, out, error);
-    case FORMAT_GLTF:
+    case SIGNATURE_GLTF:
         return gltf_import(file, source, out, error);
-    case FORMAT_OBJ:
+    case SIGNATURE_OBJ:
         return obj_import(file, source, out, error);
-    case FORMAT_STL:
+    case SIGNATURE_STL:
         return stl_import(file, source, out, error);
-    case FORMAT_NPY:
+    case SIGNATURE_NPY:
         return npy_import(file, source, out, error);
     default:
         return signature_refuse(file, "a glTF, OBJ, PLY, STL or NPY model", error);

@@ -25,32 +25,32 @@ typedef struct {
 
 /* The first match counts. */
 static const signature signatures[] = {
-    {"ply", "a PLY model", AT_START, FORMAT_PLY},
-    {"glTF", "a glTF model", AT_START, FORMAT_GLTF},
-    {"{", "a glTF model or other JSON", AFTER_SPACE, FORMAT_GLTF},
-    {"\x89PNG", "a PNG image", AT_START, FORMAT_PNG},
-    {"\xff\xd8\xff", "a JPEG image", AT_START, FORMAT_JPEG},
-    {"#?R", "a Radiance image", AT_START, FORMAT_RADIANCE},
-    {"version https://git-lfs", "a Git LFS pointer (`git lfs pull` fetches the real file)", AT_START, FORMAT_OTHER},
-    {"\xff\xfe", "UTF-16 text (save it as UTF-8)", AT_START, FORMAT_OTHER},
-    {"\xfe\xff", "UTF-16 text (save it as UTF-8)", AT_START, FORMAT_OTHER},
-    {"PK\x03\x04", "a zip archive (unpack it first)", AT_START, FORMAT_OTHER},
-    {"\x1f\x8b", "compressed with gzip (unpack it first)", AT_START, FORMAT_OTHER},
-    {"solid", "an STL model", AT_START, FORMAT_STL},
-    {"\x93NUMPY", "a NumPy array", AT_START, FORMAT_NPY},
-    {"Kaydara FBX", "an FBX model", AT_START, FORMAT_OTHER},
-    {"BLENDER", "a Blender project", AT_START, FORMAT_OTHER},
-    {"v/1\x01", "an OpenEXR image", AT_START, FORMAT_EXR},
-    {"GIF8", "a GIF image", AT_START, FORMAT_OTHER},
-    {"II*", "a TIFF image", AT_START, FORMAT_OTHER},
-    {"BM", "a BMP image", AT_START, FORMAT_OTHER},
-    {"WEBPVP8", "a WebP image", ANYWHERE, FORMAT_OTHER},
-    {"<!doctype html", "an HTML page (download the raw file that it shows)", ANYWHERE, FORMAT_OTHER},
-    {"<html", "an HTML page (download the raw file that it shows)", ANYWHERE, FORMAT_OTHER},
+    {"ply", "a PLY model", AT_START, SIGNATURE_PLY},
+    {"glTF", "a glTF model", AT_START, SIGNATURE_GLTF},
+    {"{", "a glTF model or other JSON", AFTER_SPACE, SIGNATURE_GLTF},
+    {"\x89PNG", "a PNG image", AT_START, SIGNATURE_PNG},
+    {"\xff\xd8\xff", "a JPEG image", AT_START, SIGNATURE_JPEG},
+    {"#?R", "a Radiance image", AT_START, SIGNATURE_RADIANCE},
+    {"version https://git-lfs", "a Git LFS pointer (`git lfs pull` fetches the real file)", AT_START, SIGNATURE_OTHER},
+    {"\xff\xfe", "UTF-16 text (save it as UTF-8)", AT_START, SIGNATURE_OTHER},
+    {"\xfe\xff", "UTF-16 text (save it as UTF-8)", AT_START, SIGNATURE_OTHER},
+    {"PK\x03\x04", "a zip archive (unpack it first)", AT_START, SIGNATURE_OTHER},
+    {"\x1f\x8b", "compressed with gzip (unpack it first)", AT_START, SIGNATURE_OTHER},
+    {"solid", "an STL model", AT_START, SIGNATURE_STL},
+    {"\x93NUMPY", "a NumPy array", AT_START, SIGNATURE_NPY},
+    {"Kaydara FBX", "an FBX model", AT_START, SIGNATURE_OTHER},
+    {"BLENDER", "a Blender project", AT_START, SIGNATURE_OTHER},
+    {"v/1\x01", "an OpenEXR image", AT_START, SIGNATURE_EXR},
+    {"GIF8", "a GIF image", AT_START, SIGNATURE_OTHER},
+    {"II*", "a TIFF image", AT_START, SIGNATURE_OTHER},
+    {"BM", "a BMP image", AT_START, SIGNATURE_OTHER},
+    {"WEBPVP8", "a WebP image", ANYWHERE, SIGNATURE_OTHER},
+    {"<!doctype html", "an HTML page (download the raw file that it shows)", ANYWHERE, SIGNATURE_OTHER},
+    {"<html", "an HTML page (download the raw file that it shows)", ANYWHERE, SIGNATURE_OTHER},
 };
 
-static const signature stl = {.description = "an STL model", .format = FORMAT_STL};
-static const signature obj = {.description = "an OBJ model", .format = FORMAT_OBJ};
+static const signature stl = {.description = "an STL model", .format = SIGNATURE_STL};
+static const signature obj = {.description = "an OBJ model", .format = SIGNATURE_OBJ};
 static const signature mtl = {.description = "an MTL library (it goes with an OBJ model)"};
 static const signature unknown = {.description = "in an unknown format"};
 static const signature unknown_or_stl = {.description =

@@ -4,16 +4,16 @@
 #include "core/base/file.h"
 
 typedef enum {
-    FORMAT_OTHER,
-    FORMAT_PLY,
-    FORMAT_GLTF,
-    FORMAT_OBJ,
-    FORMAT_STL,
-    FORMAT_NPY,
-    FORMAT_PNG,
-    FORMAT_JPEG,
-    FORMAT_RADIANCE,
-    FORMAT_EXR,
+    SIGNATURE_OTHER,
+    SIGNATURE_PLY,
+    SIGNATURE_GLTF,
+    SIGNATURE_OBJ,
+    SIGNATURE_STL,
+    SIGNATURE_NPY,
+    SIGNATURE_PNG,
+    SIGNATURE_JPEG,
+    SIGNATURE_RADIANCE,
+    SIGNATURE_EXR,
 } file_format;
 
 file_format signature_format(byte_span file);
@@ -29,6 +29,6 @@ enum {
     STL_TRIANGLE_BYTES = 50,
 };
 
-/* Both are for FORMAT_STL. A binary file has its whole header, which ends in its count of triangles. */
+/* Both are for SIGNATURE_STL. A binary file has its whole header, which ends in its count of triangles. */
 bool signature_stl_is_binary(byte_span file);
 uint32_t signature_stl_count(byte_span file);
