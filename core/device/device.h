@@ -5,44 +5,14 @@
  * Free renders before their scene, and scenes before their device. After ERROR_DEVICE the process should exit. */
 #pragma once
 
+#include "core/device/scenes.h"
 #include "core/film/film.h"
 #include "core/film/picture.h"
 
-typedef enum {
-    DEVICE_CPU,
-    DEVICE_CUDA,
-    DEVICE_KIND_COUNT,
-} device_kind;
-
-typedef struct {
-    char model[128];
-    char uuid[48]; /* As CUDA_VISIBLE_DEVICES takes it; empty for the CPU. */
-    uint64_t memory_bytes;
-} device_info;
-
-/* Lists the visible GPUs in CUDA's order. With none, as without a driver or a CUDA build, `why_none` says why. */
-size_t device_list_gpus(device_info *out, size_t capacity, kiln_error *why_none);
-
-/* The memory that a scene and a render take on a device of this kind. These touch no device. */
-bool device_measure_scene(device_kind kind, const char *scene_path, const char *bvh_path, uint64_t *bytes,
-                          kiln_error *error);
+/* The memory that a render takes on a device of this kind. It touches no device. */
 uint64_t device_measure_render(device_kind kind, const render_settings *render);
 
-typedef struct device device;
-typedef struct device_scene device_scene;
 typedef struct device_render device_render;
-
-/* DEVICE_CUDA is the first visible GPU. DEVICE_CPU has parallel_core_count threads. */
-device *device_open(device_kind kind, device_info *info, kiln_error *error);
-void device_close(device *target);
-/* What neither this process nor another program is using. */
-uint64_t device_free_bytes(device *target);
-
-/* `bvh_path` is read for DEVICE_CUDA only. A missing file is ERROR_NOT_FOUND, and so is one that is cut short or of
- * another version: both can be built again. */
-device_scene *device_scene_load(device *target, const char *scene_path, const char *bvh_path, kiln_error *error);
-float device_scene_film_unit(const device_scene *scene);
-void device_scene_free(device_scene *scene);
 
 /* Starts with an empty film. */
 device_render *device_render_begin(device_scene *scene, const job_view *view, kiln_error *error);

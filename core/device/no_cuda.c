@@ -1,5 +1,5 @@
 /* Takes the place of the folder cuda/ in a build without CUDA. */
-#include "core/device/backend.h"
+#include "core/device/scene_backend.h"
 
 const device_backend *cuda_backend(kiln_error *why_none) {
     error_set(why_none, ERROR_DEVICE, "this build has no CUDA; build it again with nvcc installed");

@@ -1,30 +1,18 @@
-/* The CPU as a device. A launch is a spell in which threads take pixels, each with all of the work's samples. */
+/* Rendering on the CPU. A launch is a spell in which threads take pixels, each with all of the work's samples. */
 #include "core/device/backend.h"
 
 #include "core/base/parallel.h"
-#include "core/device/cpu/rays.h"
+#include "core/device/cpu/scenes.h"
 #include "core/kernel/path.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     LAUNCH_MS = 10, /* Longer than on a GPU, since each launch starts its threads. */
     PATHS_PER_TURN = 64,
 };
-
-typedef struct {
-    device base;
-    RTCDevice embree;
-} cpu_device;
-
-typedef struct {
-    device_scene base;
-    ray_scene *world;
-} cpu_scene;
 
 typedef struct {
     device_render base;
@@ -38,47 +26,6 @@ typedef struct {
     size_t end_pixel;
     double deadline_ms;
 } cpu_launch;
-
-static bool cpu_open(device *target, device_info *info, kiln_error *error) {
-    *info = (device_info){.model = "CPU",
-                          .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE)};
-    ((cpu_device *)target)->embree = embree_open(parallel_core_count(), error);
-    return ((cpu_device *)target)->embree != NULL;
-}
-
-static void cpu_close(device *target) {
-    if (((cpu_device *)target)->embree) {
-        rtcReleaseDevice(((cpu_device *)target)->embree);
-    }
-}
-
-/* The kernel's own estimate, which counts the caches that it would give up. */
-static uint64_t cpu_free_bytes(void) {
-    static const char key[] = "MemAvailable:";
-    uint64_t bytes = UINT64_MAX;
-    FILE *table = fopen("/proc/meminfo", "re");
-    for (char line[128]; table && bytes == UINT64_MAX && fgets(line, sizeof line, table);) {
-        if (strncmp(line, key, sizeof key - 1) == 0) {
-            bytes = strtoull(line + sizeof key - 1, NULL, 10) << 10;
-        }
-    }
-    if (table) {
-        (void)fclose(table);
-    }
-    return bytes;
-}
-
-static bool cpu_open_scene(device_scene *scene, const char *bvh_path, kiln_error *error) {
-    (void)bvh_path;
-    const scene_file *file = &scene->file;
-    scene->view = scene_file_view(file, file->sections);
-    ((cpu_scene *)scene)->world = rays_build(((cpu_device *)scene->owner)->embree, file, error);
-    return ((cpu_scene *)scene)->world != NULL;
-}
-
-static void cpu_close_scene(device_scene *scene) {
-    rays_free(((cpu_scene *)scene)->world);
-}
 
 static bool cpu_open_render(device_render *render, kiln_error *error) {
     cpu_render *self = (cpu_render *)render;
@@ -189,15 +136,8 @@ static bool cpu_resolve(device_render *render, const film_level *level, picture 
     return true;
 }
 
-const device_backend CPU_BACKEND = {
-    .device_size = sizeof(cpu_device),
-    .scene_size = sizeof(cpu_scene),
+const render_backend CPU_RENDERING = {
     .render_size = sizeof(cpu_render),
-    .open = cpu_open,
-    .close = cpu_close,
-    .free_bytes = cpu_free_bytes,
-    .open_scene = cpu_open_scene,
-    .close_scene = cpu_close_scene,
     .open_render = cpu_open_render,
     .close_render = cpu_close_render,
     .trace = cpu_trace,

@@ -1,0 +1,115 @@
+#include "core/device/cuda/scenes.h"
+
+#include "core/accel/bvh_file.h"
+#include "core/device/cuda/status.h"
+
+#include <stdio.h>
+#include <uuid/uuid.h>
+
+#define KEPT_FREE_BYTES (512ull << 20) /* The most that CUDA's pool holds on to, counting what is in use. */
+
+static bool describe_gpu(int index, device_info *info, kiln_error *error) {
+    struct cudaDeviceProp properties;
+    if (!cuda_check(cudaGetDeviceProperties(&properties, index), "query the GPU", error)) {
+        return false;
+    }
+    *info = (device_info){.uuid = "GPU-", .memory_bytes = properties.totalGlobalMem};
+    (void)snprintf(info->model, sizeof info->model, "%.127s", properties.name);
+    uuid_unparse_lower((const unsigned char *)properties.uuid.bytes, info->uuid + strlen(info->uuid));
+    return true;
+}
+
+size_t device_list_gpus(device_info *out, size_t capacity, kiln_error *why_none) {
+    int count = 0;
+    int driver_version = 0;
+    if (cudaDriverGetVersion(&driver_version) == cudaSuccess && driver_version == 0) {
+        error_set(why_none, ERROR_DEVICE, "there is no NVIDIA driver");
+        return 0;
+    }
+    cuda_check(cudaGetDeviceCount(&count), "list the GPUs", why_none);
+    size_t listed = 0;
+    while (listed < (size_t)count && listed < capacity && describe_gpu((int)listed, &out[listed], why_none)) {
+        listed++;
+    }
+    return listed;
+}
+
+static bool cuda_open(device *target, device_info *info, kiln_error *error) {
+    cudaMemPool_t pool = NULL;
+    uint64_t kept = KEPT_FREE_BYTES;
+    cudaError_t status = cudaSetDevice(0);
+    status = status ? status : channel_pool_open(&((cuda_device *)target)->channels);
+    status = status ? status : cudaDeviceGetDefaultMemPool(&pool, 0);
+    status = status ? status : cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept);
+    return cuda_check(status, "open the GPU", error) && describe_gpu(0, info, error);
+}
+
+static void cuda_close(device *target) {
+    channel_pool_free(&((cuda_device *)target)->channels);
+}
+
+/* If the device has failed, the next call that can say so does. */
+static uint64_t cuda_free_bytes(void) {
+    size_t free_bytes = 0;
+    size_t total = 0;
+    cudaMemPool_t pool = NULL;
+    uint64_t pooled = 0;
+    uint64_t used = 0;
+    cudaError_t status = cudaMemGetInfo(&free_bytes, &total);
+    status = status ? status : cudaDeviceGetDefaultMemPool(&pool, 0);
+    status = status ? status : cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &pooled);
+    status = status ? status : cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &used);
+    return status ? UINT64_MAX : free_bytes + (pooled > used ? pooled - used : 0);
+}
+
+static cudaError_t upload(byte_span source, byte_span *copy) {
+    void *memory = NULL;
+    cudaError_t status = source.size ? cudaMallocAsync(&memory, source.size, cudaStreamPerThread) : cudaSuccess;
+    if (status || !source.size) {
+        return status;
+    }
+    *copy = (byte_span){memory, source.size};
+    return cudaMemcpyAsync(memory, source.data, source.size, cudaMemcpyHostToDevice, cudaStreamPerThread);
+}
+
+static bool cuda_open_scene(device_scene *scene, const char *bvh_path, kiln_error *error) {
+    cuda_scene *self = (cuda_scene *)scene;
+    byte_span bvh_file = {0};
+    byte_span bvh[BVH_SECTION_COUNT];
+    if (!bvh_file_map(bvh_path, &bvh_file, bvh, error)) {
+        return false;
+    }
+    cudaError_t status = upload(bvh[BVH_SECTION_NODES], &self->nodes);
+    for (int i = 0; !status && i < SECTION_COUNT; i++) {
+        byte_span source = i == SECTION_PRIMITIVES ? bvh[BVH_SECTION_PRIMITIVES] : scene->file.sections[i];
+        status = upload(source, &self->sections[i]);
+    }
+    status = status ? status : cudaStreamSynchronize(cudaStreamPerThread);
+    file_unmap(&bvh_file);
+    scene->view = scene_file_view(&scene->file, self->sections);
+    return cuda_check(status, "load the scene", error);
+}
+
+static void cuda_close_scene(device_scene *scene) {
+    cuda_scene *self = (cuda_scene *)scene;
+    cuda_release(self->nodes.data, cudaStreamPerThread);
+    for (int i = 0; i < SECTION_COUNT; i++) {
+        cuda_release(self->sections[i].data, cudaStreamPerThread);
+    }
+    (void)cudaStreamSynchronize(cudaStreamPerThread);
+}
+
+const device_backend *cuda_backend(kiln_error *why_none) {
+    (void)why_none;
+    static const device_backend backend = {
+        .device_size = sizeof(cuda_device),
+        .scene_size = sizeof(cuda_scene),
+        .open = cuda_open,
+        .close = cuda_close,
+        .free_bytes = cuda_free_bytes,
+        .open_scene = cuda_open_scene,
+        .close_scene = cuda_close_scene,
+        .rendering = &CUDA_RENDERING,
+    };
+    return &backend;
+}
