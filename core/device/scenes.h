@@ -1,9 +1,7 @@
 /* Devices, and the scenes that they hold. device.h has the rules on threads and lifetimes. */
 #pragma once
 
-#include "core/base/error.h"
-
-#include <stdint.h>
+#include "core/scene/document.h"
 
 typedef enum {
     DEVICE_CPU,
@@ -36,5 +34,11 @@ uint64_t device_free_bytes(device *target);
 /* `bvh_path` is read for DEVICE_CUDA only. A missing file is ERROR_NOT_FOUND, and so is one that is cut short or of
  * another version: both can be built again. */
 device_scene *device_scene_load(device *target, const char *scene_path, const char *bvh_path, kiln_error *error);
+/* For a batch that changes its scene, from the folder that stock_import filled. It keeps what frames have used, within
+ * `most_bytes` unless one frame needs more. It has no frame yet, and belongs to one thread at a time. */
+device_scene *device_scene_open_stock(device *target, const char *folder, uint64_t most_bytes, kiln_error *error);
+/* Makes it the scene of a frame from document_frame, of any batch with the stock's document_scene_digest. No render of
+ * it may be tracing. A damaged stock is ERROR_NOT_FOUND. After a failure it has no frame. */
+bool device_scene_set_frame(device_scene *scene, const job_document *frame, kiln_error *error);
 float device_scene_film_unit(const device_scene *scene);
 void device_scene_free(device_scene *scene);

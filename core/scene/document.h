@@ -115,11 +115,34 @@ typedef struct {
     bool has_width, has_height; /* The document or the query gives them. */
 } formula_spec;
 
+typedef enum {
+    FRAMES_NONE,
+    FRAMES_ORBIT,
+    FRAMES_LIST,
+    FRAMES_FILE,
+} frames_kind;
+
+typedef struct frame_source frame_source;
+
+/* What makes a job a batch. See frames.h. For FRAMES_FILE, all but the first two await document_read_frames. */
+typedef struct {
+    frames_kind kind;
+    uint32_t file; /* Of FRAMES_FILE; an index into `files`. */
+    uint32_t count;
+    bool changes_scene;      /* If not, frames differ only in their views, and share the document's own flat scene. */
+    render_settings largest; /* Of the frame with the most pixels. */
+    uint64_t pixels;         /* Of all frames, */
+    double paths;            /* as are these. */
+    digest stocked;          /* Of the changes, less their views, lights and transforms. */
+    frame_source *source;
+} frames_spec;
+
 typedef struct {
     const char *name;     /* NULL if absent. */
     const char *metadata; /* JSON text; NULL if absent. */
     job_view view;
     formula_spec formulas;
+    frames_spec frames;
     environment_spec environment; /* With `lights`, holds the studio light if the document has no light of its own. */
     material_spec *materials;     /* Named ones, those written in place, and the default if an object needs it. */
     size_t material_count;
