@@ -83,6 +83,13 @@ static bool take_job_piece(request_body *body, const form_piece *piece) {
     return append_to_document(body, piece->data, piece->size);
 }
 
+static bool open_upload(request_body *body) {
+    if (!body->files) {
+        body->files = service_upload(body->jobs, body->who, &body->error);
+    }
+    return body->files != NULL;
+}
+
 static bool take_file_piece(request_body *body, const form_piece *piece) {
     if (!*piece->file_name) {
         /* A browser sends an empty part for a file field in which nothing was chosen. */
@@ -90,14 +97,45 @@ static bool take_file_piece(request_body *body, const form_piece *piece) {
                error_set(&body->error, ERROR_SYNTAX,
                          "a \"file\" part has no file name in quotes: with curl, use -F file=@PATH");
     }
-    if (!body->files) {
-        body->files = service_upload(body->jobs, body->who, &body->error);
-    }
-    return body->files && (!piece->begins_part || upload_begin_file(body->files, piece->file_name, &body->error)) &&
+    return open_upload(body) &&
+           (!piece->begins_part || upload_begin_file(body->files, piece->file_name, &body->error)) &&
            (piece->size == 0 || upload_write(body->files, piece->data, piece->size, &body->error));
 }
 
+static bool take_asset_piece(request_body *body, const form_piece *piece) {
+    if (piece->begins_part) {
+        body->asset_name = strdup(piece->file_name);
+        body->asset_digest[0] = 0;
+    }
+    size_t length = strlen(body->asset_digest);
+    (void)snprintf(body->asset_digest + length, sizeof body->asset_digest - length, "%.*s", (int)piece->size,
+                   piece->size ? piece->data : "");
+    return body->asset_name || error_no_memory(&body->error);
+}
+
+static bool end_asset_part(request_body *body) {
+    char *name = body->asset_name;
+    body->asset_name = NULL;
+    digest wanted;
+    bool ok = true;
+    if (name && (!*name || !digest_parse_any_case(body->asset_digest, &wanted))) {
+        ok = error_set(
+            &body->error, ERROR_SYNTAX,
+            "an \"asset\" part is a SHA-256 with a file name: with curl, use -F 'asset=SHA256;filename=PATH'");
+    } else if (name) {
+        ok = open_upload(body) && service_add_asset(body->jobs, body->who, body->files, name, wanted.hex, &body->error);
+    }
+    free(name);
+    return ok;
+}
+
 static bool take_piece(request_body *body, const form_piece *piece) {
+    if (piece->begins_part && !end_asset_part(body)) {
+        return false;
+    }
+    if (strcmp(piece->name, "asset") == 0) {
+        return take_asset_piece(body, piece);
+    }
     if (strcmp(piece->name, "job") == 0) {
         return take_job_piece(body, piece);
     }
@@ -141,8 +179,7 @@ static enum MHD_Result on_piece(void *context, enum MHD_ValueKind kind, const ch
 }
 
 static bool begin_file(request_body *body, const char *name) {
-    body->files = service_upload(body->jobs, body->who, &body->error);
-    return body->files && upload_begin_file(body->files, name, &body->error);
+    return open_upload(body) && upload_begin_file(body->files, name, &body->error);
 }
 
 bool body_begin(request_body *body, struct MHD_Connection *connection, uint64_t announced_size) {
@@ -237,6 +274,9 @@ bool body_end(request_body *body) {
     if (!close_form(body)) {
         return error_set(&body->error, ERROR_SYNTAX, "the multipart form is cut off before its closing boundary");
     }
+    if (!end_asset_part(body)) {
+        return false;
+    }
     return body->document_size > 0 || (body->files && !body->has_job_part) ||
            error_set(&body->error, ERROR_SYNTAX, "%s",
                      body->has_job_part
@@ -252,5 +292,6 @@ void body_free(request_body *body) {
     large_document_bytes -= charge_for(body->document_size);
     free(body->document);
     free(body->empty_part);
+    free(body->asset_name);
     *body = (request_body){0};
 }

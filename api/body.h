@@ -2,13 +2,14 @@
  * After a call has failed, `error` says why and the body can only be freed. */
 #pragma once
 
+#include "core/base/digest.h"
 #include "daemon/service.h"
 
 #include <microhttpd.h>
 
 typedef enum {
     BODY_IGNORED,
-    BODY_JOB,  /* A document, model or archive, or a form with any document as "job" and each file as a "file". */
+    BODY_JOB,  /* A document, model or archive, or a form with any "job" and each file as a "file" or "asset". */
     BODY_JSON, /* A small `document`. */
     BODY_FILE, /* The one file in `files`. */
 } body_kind;
@@ -24,6 +25,8 @@ typedef struct {
     uint64_t received;              /* Bytes, with the form's framing. */
     bool has_job_part;
     char *empty_part; /* The present part's label, while none of its bytes has come. */
+    char *asset_name; /* Of the present part, if it is an "asset". */
+    char asset_digest[sizeof(digest) + 1];
     kiln_error error;
 } request_body;
 

@@ -5,6 +5,7 @@
 #include "daemon/device_list.h"
 #include "daemon/init_system.h"
 #include "daemon/service.h"
+#include "daemon/url_file.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -109,10 +110,12 @@ static bool serve(program *kilnd, kiln_error *error) {
         if (inherited >= 0) {
             log_line(LEVEL_INFO, "using systemd's socket in place of the listen setting");
         }
+        int url_file = url_file_publish(values->store.data_folder, api_url(kilnd->api));
         printf("listening on %s\n", api_url(kilnd->api));
         (void)fflush(stdout);
         report_ready(kilnd, "");
         run_until_stopped(kilnd, &awaited);
+        url_file_withdraw(url_file);
         init_report_stopping();
         log_line(LEVEL_INFO, "stopping");
     }

@@ -68,6 +68,9 @@ upload *service_upload(service *daemon, const caller *who, kiln_error *error);
 /* Ends the file before, if any, and begins another. Submitting ends the last one. */
 bool upload_begin_file(upload *files, const char *name, kiln_error *error);
 bool upload_write(upload *files, const void *data, size_t size, kiln_error *error);
+/* Ends the file before, and adds one of the caller's assets as if it had been sent under that name. */
+bool service_add_asset(service *daemon, const caller *who, upload *files, const char *name, const char *sha256,
+                       kiln_error *error);
 /* Removes the files that no job or asset has taken. Takes NULL. */
 void upload_free(upload *files);
 

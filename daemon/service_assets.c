@@ -77,6 +77,20 @@ bool service_get_asset(service *daemon, const caller *who, const char *sha256, a
     return ok;
 }
 
+bool service_add_asset(service *daemon, const caller *who, upload *files, const char *name, const char *sha256,
+                       kiln_error *error) {
+    asset_snapshot asset;
+    if (!service_get_asset(daemon, who, sha256, &asset, error) ||
+        !(files_hold(&daemon->files, &asset.sha256) || asset_not_found(error))) {
+        return error_prefix(error, "%.200s", name);
+    }
+    if (!upload_add_held(files, name, &asset.sha256, error)) {
+        files_release(&daemon->files, &asset.sha256);
+        return false;
+    }
+    return true;
+}
+
 static bool keep_text(void *context, const void *data, size_t size, kiln_error *error) {
     char **text = context;
     free(*text);

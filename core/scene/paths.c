@@ -1,6 +1,8 @@
 #include "core/scene/paths.h"
 
 #include <ctype.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <uninorm.h>
@@ -19,6 +21,40 @@ const char *canonical_path(arena *memory, const char *name) {
         }
     }
     free(composed);
+    return path;
+}
+
+/* Takes each ".." that has a folder before it back, in place. */
+static void resolve_parents(char *path) {
+    char *end = path;
+    size_t depth = 0;
+    for (const char *part = path; *part;) {
+        size_t length = strcspn(part, "/");
+        bool is_parent = length == 2 && strncmp(part, "..", 2) == 0;
+        length += part[length] == '/';
+        if (is_parent && depth > 0) {
+            char *slash = memrchr(path, '/', (size_t)(end - 1 - path));
+            end = slash ? slash + 1 : path;
+            depth--;
+        } else {
+            end = (char *)memmove(end, part, length) + length;
+            depth += !is_parent;
+        }
+        part += length;
+    }
+    *end = 0;
+}
+
+const char *path_beside(arena *memory, const char *model_path, const char *name) {
+    char *joined = NULL;
+    if (asprintf(&joined, "%.*s%s", (int)folder_length(model_path), model_path, name) < 0) {
+        return NULL;
+    }
+    char *path = (char *)canonical_path(memory, joined);
+    free(joined);
+    if (path) {
+        resolve_parents(path);
+    }
     return path;
 }
 

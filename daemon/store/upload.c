@@ -114,10 +114,7 @@ static bool store_draft(upload *files, kiln_error *error) {
     return true;
 }
 
-static bool end_file(upload *files, kiln_error *error) {
-    if (!files->name) {
-        return true;
-    }
+static bool list_file(upload *files, kiln_error *error) {
     if (files->count == files->capacity) {
         size_t capacity = 2 * files->capacity + 16;
         sent_file *sent = reallocarray(files->sent, capacity, sizeof *sent);
@@ -129,7 +126,12 @@ static bool end_file(upload *files, kiln_error *error) {
     }
     files->sent[files->count++] = (sent_file){.name = files->name};
     files->name = NULL;
-    return files->draft.fd < 0 ? add_to_batch(files, error) : store_draft(files, error);
+    return true;
+}
+
+static bool end_file(upload *files, kiln_error *error) {
+    return !files->name ||
+           (list_file(files, error) && (files->draft.fd < 0 ? add_to_batch(files, error) : store_draft(files, error)));
 }
 
 bool upload_begin_file(upload *files, const char *name, kiln_error *error) {
@@ -144,6 +146,14 @@ bool upload_begin_file(upload *files, const char *name, kiln_error *error) {
     }
     files->name = arena_strdup(&files->names, name);
     return files->name || error_no_memory(error);
+}
+
+bool upload_add_held(upload *files, const char *name, const digest *stored, kiln_error *error) {
+    if (!upload_begin_file(files, name, error) || !store_batch(files, error) || !list_file(files, error)) {
+        return false;
+    }
+    files->sent[files->stored++].sha256 = *stored;
+    return true;
 }
 
 bool upload_write(upload *files, const void *data, size_t size, kiln_error *error) {

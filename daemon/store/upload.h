@@ -12,5 +12,7 @@ typedef struct {
 } upload_limits;
 
 upload *upload_new(file_store *store, upload_limits limits, kiln_error *error);
+/* Adds a stored file after those so far. On success, the upload takes over the caller's hold on it. */
+bool upload_add_held(upload *files, const char *name, const digest *stored, kiln_error *error);
 /* Ends the last file, and gives them all. They are stored, and held until the upload is freed. NULL has none. */
 bool upload_finish(upload *files, const sent_file **sent, size_t *count, kiln_error *error);
