@@ -4,6 +4,7 @@
 #include "core/base/box.h"
 #include "core/base/limits.h"
 #include "core/import/mtl_map.h"
+#include "core/import/mtl_syntax.h"
 #include "core/import/wavefront.h"
 
 #include <string.h>
@@ -33,31 +34,6 @@ static const struct {
     [KD] = {"Kd", 1},  [KS] = {"Ks", 1},      [KE] = {"Ke", LIMIT_LIGHT}, [TF] = {"Tf", 1},        [NS] = {"Ns", 1e9},
     [NI] = {"Ni", 10}, [DISSOLVE] = {"d", 1}, [TR] = {"Tr", 1},           [ILLUM] = {"illum", 10}, [PR] = {"Pr", 1},
     [PM] = {"Pm", 1},  [PS] = {"Ps", 1},      [PC] = {"Pc", 1},           [PCR] = {"Pcr", 1},
-};
-
-/* MAP_COUNT is a map that cannot be drawn. Blender keeps two of its own under names that mean something else. */
-static const struct {
-    const char *keyword;
-    map_slot slot, slot_in_blender;
-} map_keywords[] = {
-    {"map_Kd", MAP_COLOR, MAP_COLOR},
-    {"map_Ks", MAP_SPECULAR_COLOR, MAP_SPECULAR_COLOR},
-    {"map_Ke", MAP_EMISSION, MAP_EMISSION},
-    {"map_d", MAP_ALPHA, MAP_ALPHA},
-    {"map_Pr", MAP_ROUGHNESS, MAP_ROUGHNESS},
-    {"map_Pm", MAP_METALLIC, MAP_METALLIC},
-    {"map_Ps", MAP_SHEEN, MAP_SHEEN},
-    {"map_Pc", MAP_CLEARCOAT, MAP_CLEARCOAT},
-    {"map_Pcr", MAP_CLEARCOAT_ROUGHNESS, MAP_CLEARCOAT_ROUGHNESS},
-    {"norm", MAP_NORMAL, MAP_NORMAL},
-    {"map_Kn", MAP_NORMAL, MAP_NORMAL},
-    {"map_bump", MAP_NORMAL, MAP_NORMAL},
-    {"bump", MAP_NORMAL, MAP_NORMAL},
-    {"map_Ns", MAP_COUNT, MAP_ROUGHNESS},
-    {"map_refl", MAP_COUNT, MAP_METALLIC},
-    {"refl", MAP_COUNT, MAP_METALLIC},
-    {"disp", MAP_COUNT, MAP_COUNT},
-    {"decal", MAP_COUNT, MAP_COUNT},
 };
 
 typedef struct {
@@ -96,17 +72,15 @@ static bool read_statement(mtl_draft *draft, byte_span keyword, byte_span statem
             return read_value(draft, (mtl_value)value, statement, error);
         }
     }
-    for (size_t i = 0; i < sizeof map_keywords / sizeof *map_keywords; i++) {
-        map_slot slot = draft->is_blenders ? map_keywords[i].slot_in_blender : map_keywords[i].slot;
-        if (!text_word_is(keyword, map_keywords[i].keyword) || wavefront_name(statement).size == 0) {
-            continue;
-        }
-        if (slot < MAP_COUNT && !draft->maps[slot].used &&
-            !mtl_map_read(statement, slot, draft->definition->path, source, model, &draft->maps[slot], error)) {
-            return false;
-        }
-        draft->is_partial |= slot == MAP_COUNT || !draft->maps[slot].used;
+    map_slot slot = MAP_COUNT;
+    if (!mtl_is_map(keyword, draft->is_blenders, &slot) || wavefront_name(statement).size == 0) {
+        return true;
     }
+    if (slot < MAP_COUNT && !draft->maps[slot].used &&
+        !mtl_map_read(statement, slot, draft->definition->path, source, model, &draft->maps[slot], error)) {
+        return false;
+    }
+    draft->is_partial |= slot == MAP_COUNT || !draft->maps[slot].used;
     return true;
 }
 

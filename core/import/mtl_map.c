@@ -2,7 +2,8 @@
 
 #include "core/import/image.h"
 #include "core/import/model_formats.h"
-#include "core/import/wavefront.h"
+#include "core/import/mtl_syntax.h"
+#include "core/import/text.h"
 
 #include <string.h>
 
@@ -11,61 +12,6 @@
 typedef struct {
     bool has_alpha, looks_like_normals;
 } image_traits;
-
-static uint32_t channel_of(byte_span word) {
-    static const char *const names[] = {"r", "g", "b", "m"};
-    for (uint32_t i = 0; i < 4; i++) {
-        if (text_word_is(word, names[i])) {
-            return i;
-        }
-    }
-    return 0;
-}
-
-/* Returns false if the next word is no option, and so begins the file's name. */
-static bool take_option(byte_span *rest, texture_map *map) {
-    byte_span option = wavefront_next_word(rest);
-    static const char *const with_one_word[] = {"-blendu",     "-blendv", "-boost", "-cc",
-                                                "-colorspace", "-texres", "-type"};
-    bool is_scale = text_word_is(option, "-s");
-    double numbers[3] = {is_scale, is_scale};
-    if (is_scale || text_word_is(option, "-o")) {
-        wavefront_next_numbers(rest, numbers, 3);
-        for (int axis = 0; axis < 2; axis++) {
-            map->uv_rows[axis][is_scale ? axis : 2] = isfinite(numbers[axis]) ? numbers[axis] : is_scale;
-        }
-    } else if (text_word_is(option, "-t") || text_word_is(option, "-mm")) {
-        wavefront_next_numbers(rest, numbers, 3);
-    } else if (text_word_is(option, "-bm")) {
-        map->strength = wavefront_next_numbers(rest, numbers, 1) && isfinite(numbers[0]) ? numbers[0] : 1;
-    } else if (text_word_is(option, "-clamp")) {
-        map->wrap[0] = map->wrap[1] = text_word_is(wavefront_next_word(rest), "on") ? WRAP_CLAMP : WRAP_REPEAT;
-    } else if (text_word_is(option, "-imfchan")) {
-        map->channel = channel_of(wavefront_next_word(rest));
-    } else if (text_word_is_any(option, with_one_word, sizeof with_one_word / sizeof *with_one_word)) {
-        wavefront_next_word(rest);
-    } else {
-        return false;
-    }
-    return true;
-}
-
-/* A library names its images from its own folder. */
-static const char *path_from_model(const char *library_path, byte_span name, arena *memory) {
-    size_t folder = strlen(library_path);
-    while (folder > 0 && library_path[folder - 1] != '/' && library_path[folder - 1] != '\\') {
-        folder--;
-    }
-    if (name.data[0] == '/' || name.data[0] == '\\' || memchr(name.data, ':', name.size)) {
-        folder = 0;
-    }
-    const char *own = text_copy_name(name, memory);
-    char *path = own ? arena_alloc(memory, folder + strlen(own) + 1, 1) : NULL;
-    if (path) {
-        memcpy(mempcpy(path, library_path, folder), own, strlen(own) + 1);
-    }
-    return path;
-}
 
 /* A new image is left just past the model's last. */
 static bool find_image(const char *path, const model_source *source, model_data *model, uint32_t *index,
@@ -107,14 +53,11 @@ bool mtl_map_read(byte_span statement, map_slot slot, const char *library_path, 
                   model_data *model, texture_map *out, kiln_error *error) {
     texture_map map = TEXTURE_MAP_OF(0);
     map.channel = ANY_CHANNEL;
-    for (byte_span rest = statement; take_option(&rest, &map);) {
-        statement = rest;
-    }
-    byte_span name = wavefront_name(statement);
+    byte_span name = mtl_take_options(statement, &map);
     if (name.size == 0) {
         return text_refuse_word(name, "the name of an image", error);
     }
-    const char *path = path_from_model(library_path, name, source->memory);
+    const char *path = mtl_image_path(library_path, name, source->memory);
     if (!path) {
         return error_no_memory(error);
     }

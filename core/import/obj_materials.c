@@ -2,6 +2,7 @@
 #include "core/base/limits.h"
 #include "core/import/model_formats.h"
 #include "core/import/mtl.h"
+#include "core/import/mtl_syntax.h"
 #include "core/import/obj_file.h"
 #include "core/import/repeats.h"
 #include "core/import/signature.h"
@@ -48,18 +49,10 @@ static bool open_library(catalogue *all, byte_span name, kiln_error *error) {
     return true;
 }
 
-/* Spaces part one name from the next, but names hold them too. So a name runs up to ".mtl". */
 static bool open_libraries(catalogue *all, byte_span statement, kiln_error *error) {
-    const uint8_t *start = statement.data;
-    for (byte_span word; (word = text_next_word(&statement)).size > 0;) {
-        size_t stem = word.size - (word.data[word.size - 1] == '"');
-        bool ends_name = stem >= 4 && text_word_is((byte_span){word.data + stem - 4, 4}, ".mtl");
-        if (ends_name || text_trim(statement).size == 0) {
-            byte_span name = wavefront_name((byte_span){start, (size_t)(statement.data - start)});
-            if (name.size > 0 && name.data[0] != '#' && !open_library(all, name, error)) {
-                return false;
-            }
-            start = statement.data;
+    for (byte_span name; (name = mtl_next_library(&statement)).size > 0;) {
+        if (!open_library(all, name, error)) {
+            return false;
         }
     }
     return true;

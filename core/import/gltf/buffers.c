@@ -1,7 +1,8 @@
 #include "core/import/gltf/buffers.h"
 
+#include "core/import/gltf/container.h"
 #include "core/import/model_formats.h"
-#include <ctype.h>
+
 #include <meshoptimizer.h>
 #include <nettle/base64.h>
 #include <stdlib.h>
@@ -11,21 +12,6 @@ enum {
     MESHOPT_BEST_RATIO = 64, /* Two bits stand for 16 bytes that repeat. */
     MESHOPT_LARGEST_STRIDE = 256,
 };
-
-/* A % that starts no escape stands for itself, as does %00 in a path. Returns the length. */
-static size_t unescape(const char *text, bool is_path, char *out) {
-    size_t length = 0;
-    while (*text) {
-        if (text[0] == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]) &&
-            !(is_path && strncmp(text, "%00", 3) == 0)) {
-            out[length++] = (char)strtol((char[]){text[1], text[2], 0}, NULL, 16);
-            text += 3;
-        } else {
-            out[length++] = *text++;
-        }
-    }
-    return length;
-}
 
 static bool decode_data_uri(gltf_reader *g, const char *uri, byte_span *out) {
     static const char MARK[] = ";base64";
@@ -37,7 +23,7 @@ static bool decode_data_uri(gltf_reader *g, const char *uri, byte_span *out) {
     if (!bytes) {
         return false;
     }
-    *out = (byte_span){(uint8_t *)bytes, unescape(comma + 1, false, bytes)};
+    *out = (byte_span){(uint8_t *)bytes, gltf_unescape(comma + 1, false, bytes)};
     if ((size_t)(comma - uri) < strlen(MARK) || strncasecmp(comma - strlen(MARK), MARK, strlen(MARK)) != 0) {
         return true;
     }
@@ -55,7 +41,7 @@ static const char *path_or_data(gltf_reader *g, const char *uri, byte_span *out)
     }
     char *plain = gltf_alloc(g, &g->scratch, strlen(uri) + 1, 1);
     if (plain) {
-        unescape(uri, true, plain);
+        gltf_unescape(uri, true, plain);
     }
     return plain;
 }

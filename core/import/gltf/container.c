@@ -1,5 +1,6 @@
 #include "core/import/gltf/container.h"
 
+#include <ctype.h>
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -67,4 +68,18 @@ cJSON *gltf_parse(byte_span file, byte_span *binary_chunk, kiln_error *error) {
     }
     byte_span text = {0};
     return split_chunks(file, &text, binary_chunk, error) ? parse_text(text, error) : NULL;
+}
+
+size_t gltf_unescape(const char *text, bool is_path, char *out) {
+    size_t length = 0;
+    while (*text) {
+        if (text[0] == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]) &&
+            !(is_path && strncmp(text, "%00", 3) == 0)) {
+            out[length++] = (char)strtol((char[]){text[1], text[2], 0}, NULL, 16);
+            text += 3;
+        } else {
+            out[length++] = *text++;
+        }
+    }
+    return length;
 }
