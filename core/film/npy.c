@@ -6,49 +6,51 @@
 #include <stdlib.h>
 #include <string.h>
 
-static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the header says that the floats are little-endian");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the header says that the numbers are little-endian");
 
-enum {
-    HEADER_BYTES = 128
-};
+/* The magic, the version, and the header's length from here on (118). */
+static const char magic[] = "\x93NUMPY\x01\x00\x76\x00";
+static const char *const type_names[] = {[PIXEL_FLOAT32] = "f4", [PIXEL_FLOAT64] = "f8", [PIXEL_INT32] = "i4"};
 
-/* The magic, the version, the header's length from here on (118), and its text up to the shape. */
-static const char opening[] = "\x93NUMPY\x01\x00\x76\x00{'descr': '<f4', 'fortran_order': False, 'shape': (";
-
-static void format_header(const picture *image, char header[HEADER_BYTES]) {
-    size_t used = sizeof opening - 1;
-    memcpy(header, opening, used);
-    used += (size_t)snprintf(header + used, HEADER_BYTES - used, "%u, %u, %u), }", image->height, image->width,
-                             image->channels);
-    memset(header + used, ' ', HEADER_BYTES - used);
-    header[HEADER_BYTES - 1] = '\n';
+static void format_header(const picture *image, char header[NPY_HEADER_BYTES]) {
+    char channels[16] = "";
+    if (image->channels != 1) {
+        (void)snprintf(channels, sizeof channels, ", %u", image->channels);
+    }
+    size_t used = sizeof magic - 1;
+    memcpy(header, magic, used);
+    used += (size_t)snprintf(header + used, NPY_HEADER_BYTES - used,
+                             "{'descr': '<%s', 'fortran_order': False, 'shape': (%u, %u%s), }", type_names[image->type],
+                             image->height, image->width, channels);
+    memset(header + used, ' ', NPY_HEADER_BYTES - used);
+    header[NPY_HEADER_BYTES - 1] = '\n';
 }
 
-static size_t pixel_bytes(const picture *image) {
-    return (size_t)image->width * image->height * image->channels * sizeof(float);
-}
-
-bool picture_write_npy(const picture *image, const char *path, bool durable, kiln_error *error) {
-    char header[HEADER_BYTES];
+bool picture_encode_npy(const picture *image, const byte_sink *out, kiln_error *error) {
+    char header[NPY_HEADER_BYTES];
     format_header(image, header);
-    byte_span pieces[] = {{(const uint8_t *)header, sizeof header},
-                          {(const uint8_t *)image->pixels, pixel_bytes(image)}};
-    return file_write(path, pieces, 2, durable, error);
+    return sink_write(out, header, sizeof header, error) && sink_write(out, image->pixels, picture_bytes(image), error);
+}
+
+static picture read_shape(byte_span file) {
+    char header[NPY_HEADER_BYTES + 1] = {0};
+    memcpy(header, file.data, NPY_HEADER_BYTES);
+    picture image = {.channels = 1, .pixels = file.data + NPY_HEADER_BYTES};
+    char *text = strchr(header + sizeof magic, '(');
+    uint32_t *shape[] = {&image.height, &image.width, &image.channels};
+    for (int i = 0; text && i < 3 && (*text == '(' || *text == ','); i++) {
+        *shape[i] = (uint16_t)strtoul(text + 1, &text, 10);
+    }
+    return image;
 }
 
 bool picture_view_npy(byte_span file, picture *out, kiln_error *error) {
-    if (file.size > HEADER_BYTES) {
-        char header[HEADER_BYTES + 1] = {0};
-        memcpy(header, file.data, HEADER_BYTES);
-        picture image = {.pixels = (const float *)(file.data + HEADER_BYTES)};
-        char *text = header + sizeof opening - 1;
-        uint32_t *shape[] = {&image.height, &image.width, &image.channels};
-        for (int i = 0; i < 3; i++) {
-            *shape[i] = (uint16_t)strtoul(text + (*text == ','), &text, 10);
-        }
+    picture image = file.size > NPY_HEADER_BYTES ? read_shape(file) : (picture){0};
+    bool has_shape = image.channels == 1 || image.channels == 3 || image.channels == 4;
+    for (; has_shape && image.type < sizeof type_names / sizeof *type_names; image.type++) {
+        char header[NPY_HEADER_BYTES];
         format_header(&image, header);
-        if (memcmp(header, file.data, HEADER_BYTES) == 0 && (image.channels == 3 || image.channels == 4) &&
-            file.size - HEADER_BYTES == pixel_bytes(&image)) {
+        if (memcmp(header, file.data, sizeof header) == 0 && file.size - sizeof header == picture_bytes(&image)) {
             *out = image;
             return true;
         }

@@ -1,7 +1,7 @@
 /* A finished linear image, and the files made from it. Any thread may call these. */
 #pragma once
 
-#include "core/base/file.h"
+#include "core/film/sink.h"
 #include "core/scene/view.h"
 
 typedef enum {
@@ -21,12 +21,31 @@ static inline size_t picture_bytes(const picture *image) {
     return (size_t)image->width * image->height * image->channels * (image->type == PIXEL_FLOAT64 ? 8 : 4);
 }
 
+/* One channel of one pixel, counted along all of them. */
+static inline double picture_value(const picture *image, size_t index) {
+    if (image->type == PIXEL_FLOAT32) {
+        return ((const float *)image->pixels)[index];
+    }
+    return image->type == PIXEL_FLOAT64 ? ((const double *)image->pixels)[index]
+                                        : ((const int32_t *)image->pixels)[index];
+}
+
+enum {
+    NPY_HEADER_BYTES = 128
+};
+
 /* height x width x channels, or height x width for one channel. */
-bool picture_write_npy(const picture *image, const char *path, bool durable, kiln_error *error);
-/* Views a file that picture_write_npy wrote. `out` points into `file`. */
+bool picture_encode_npy(const picture *image, const byte_sink *out, kiln_error *error);
+/* Views a file that picture_encode_npy made. `out` points into `file`. */
 bool picture_view_npy(byte_span file, picture *out, kiln_error *error);
-/* 8-bit sRGB after exposure and tone mapping: over the background if there is one, else with straight alpha if the
- * picture has coverage. */
+
+/* sRGB of 8 or 16 bits after exposure and tone mapping: over the background if there is one, else with straight alpha
+ * if the picture has coverage. One channel gives grey. `threads` is as parallel_for takes it. */
+bool picture_encode_png(const picture *image, const render_settings *render, uint32_t bits, unsigned threads,
+                        const byte_sink *out, kiln_error *error);
+
+/* These two write a colour pass as results_write does. */
+bool picture_write_npy(const picture *image, const char *path, bool durable, kiln_error *error);
 bool picture_write_png(const picture *image, const render_settings *render, const char *path, bool durable,
                        kiln_error *error);
 /* A PNG at most `width` across, in the proportions of the render, of which `image` may be a smaller copy. */

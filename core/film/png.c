@@ -1,10 +1,10 @@
-/* The picture is cut into strips of rows that fit a core's cache. Threads tone-map, filter and deflate strips apart;
+/* The picture is cut into strips of rows that fit a core's cache. Threads fill, filter and deflate strips apart;
  * each ends on a byte boundary and refers to nothing before it, so together they are one deflate stream. Whichever
  * thread finds the next strip ready writes it, so the file grows while the rest are being packed. The strips depend on
  * the picture's size alone, which keeps the file the same for any number of cores. */
+#include "core/film/png.h"
+
 #include "core/base/parallel.h"
-#include "core/film/picture.h"
-#include "core/film/tonemap.h"
 
 #include <isa-l/igzip_lib.h>
 #include <png.h>
@@ -28,8 +28,8 @@ typedef struct {
 } strip;
 
 typedef struct {
-    const picture *image;
-    tonemapper mapper;
+    const png_source *source;
+    size_t pixel_bytes;
     size_t row_bytes; /* Without the byte that names the filter. */
     size_t strip_rows, strip_count;
     atomic_size_t next_to_pack;
@@ -41,7 +41,7 @@ typedef struct {
     bool writing; /* The thread that sets this owns everything below. */
 
     png_structp png;
-    file_draft draft;
+    const byte_sink *out;
     uint32_t adler;
     kiln_error *error;
 } png_writer;
@@ -54,8 +54,8 @@ typedef struct {
 } workspace;
 
 static void filter_row(uint8_t filter, const uint8_t *restrict row, const uint8_t *restrict above, size_t size,
-                       size_t channels, uint8_t *restrict out) {
-    size_t skipped = filter == PNG_FILTER_VALUE_SUB ? channels : 0;
+                       size_t pixel_bytes, uint8_t *restrict out) {
+    size_t skipped = filter == PNG_FILTER_VALUE_SUB ? pixel_bytes : 0;
     const uint8_t *guesses = skipped ? row : above;
     *out++ = filter;
     memcpy(out, row, skipped);
@@ -65,17 +65,16 @@ static void filter_row(uint8_t filter, const uint8_t *restrict row, const uint8_
 }
 
 static size_t fill_strip(const png_writer *writer, size_t index, uint8_t *two_rows, uint8_t *out) {
-    const picture *image = writer->image;
+    const png_source *source = writer->source;
     size_t first = index * writer->strip_rows;
     size_t size = 0;
-    for (size_t y = first; y < first + writer->strip_rows && y < image->height; y++) {
+    for (size_t y = first; y < first + writer->strip_rows && y < source->height; y++) {
         uint8_t *row = &two_rows[y % 2 * writer->row_bytes];
-        tonemap_pixels(&writer->mapper, (const float *)image->pixels + y * image->width * image->channels, image->width,
-                       row);
-        filter_row(y == first ? PNG_FILTER_VALUE_SUB : PNG_FILTER_VALUE_UP, row,
-                   &two_rows[(y + 1) % 2 * writer->row_bytes], writer->row_bytes, writer->mapper.channels_out,
-                   &out[size]);
-        size += 1 + writer->row_bytes;
+        source->fill_row(source->context, y, row);
+                       filter_row(y == first ? PNG_FILTER_VALUE_SUB : PNG_FILTER_VALUE_UP, row,
+                                  &two_rows[(y + 1) % 2 * writer->row_bytes], writer->row_bytes, writer->pixel_bytes,
+                                  &out[size]);
+                       size += 1 + writer->row_bytes;
     }
     return size;
 }
@@ -105,7 +104,7 @@ static strip pack_strip(const png_writer *writer, size_t index, workspace *space
 /* A failure is noted and not thrown, since libpng's jump cannot cross threads. */
 static void write_bytes(png_structp png, png_bytep data, size_t size) {
     png_writer *writer = png_get_io_ptr(png);
-    if (!writer->failed && !file_draft_write(&writer->draft, data, size, writer->error)) {
+    if (!writer->failed && !sink_write(writer->out, data, size, writer->error)) {
         writer->failed = true;
     }
 }
@@ -168,36 +167,35 @@ static void on_warning(png_structp png, png_const_charp reason) {
     (void)reason;
 }
 
-static bool write_chunks(png_writer *writer, png_infop info) {
+static bool write_chunks(png_writer *writer, png_infop info, size_t threads) {
+    static const int color_types[] = {[1] = PNG_COLOR_TYPE_GRAY, [3] = PNG_COLOR_TYPE_RGB, [4] = PNG_COLOR_TYPE_RGBA};
+    const png_source *source = writer->source;
     if (setjmp(png_jmpbuf(writer->png))) {
         return error_no_memory(writer->error);
     }
     png_set_write_fn(writer->png, writer, write_bytes, NULL);
-    png_set_IHDR(writer->png, info, writer->image->width, writer->image->height, 8,
-                 writer->mapper.channels_out == 4 ? PNG_COLOR_TYPE_RGBA : PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    png_set_sRGB(writer->png, info, PNG_sRGB_INTENT_PERCEPTUAL);
+    png_set_IHDR(writer->png, info, source->width, source->height, (int)source->bits, color_types[source->channels],
+                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    if (source->is_srgb) {
+        png_set_sRGB(writer->png, info, PNG_sRGB_INTENT_PERCEPTUAL);
+    }
     png_write_info(writer->png, info);
-    size_t cores = parallel_core_count();
-    parallel_for(cores < writer->strip_count ? cores : writer->strip_count, 0, pack_strips, writer);
+    parallel_for(threads < writer->strip_count ? threads : writer->strip_count, 0, pack_strips, writer);
     png_write_chunk(writer->png, (png_const_bytep) "IEND", NULL, 0);
     return !writer->failed;
 }
 
-bool picture_write_png(const picture *image, const render_settings *render, const char *path, bool durable,
-                       kiln_error *error) {
-    png_writer writer = {.image = image, .lock = PTHREAD_MUTEX_INITIALIZER, .draft.fd = -1, .adler = 1, .error = error};
-    tonemap_init(&writer.mapper, render, image->channels);
-    writer.row_bytes = (size_t)image->width * writer.mapper.channels_out;
+bool png_encode(const png_source *source, unsigned threads, const byte_sink *out, kiln_error *error) {
+    png_writer writer = {.source = source, .lock = PTHREAD_MUTEX_INITIALIZER, .out = out, .adler = 1, .error = error};
+    writer.pixel_bytes = source->channels * source->bits / 8;
+    writer.row_bytes = source->width * writer.pixel_bytes;
     writer.strip_rows = STRIP_BYTES / (writer.row_bytes + 1) + 1;
-    writer.strip_count = (image->height + writer.strip_rows - 1) / writer.strip_rows;
+    writer.strip_count = (source->height + writer.strip_rows - 1) / writer.strip_rows;
     writer.strips = calloc(writer.strip_count, sizeof *writer.strips);
     writer.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, on_error, on_warning);
     png_infop info = png_create_info_struct(writer.png);
-    bool ok = writer.strips && info ? file_draft_open(&writer.draft, path, error) && write_chunks(&writer, info) &&
-                                          file_draft_commit(&writer.draft, path, durable, error)
+    bool ok = writer.strips && info ? write_chunks(&writer, info, threads ? threads : parallel_core_count())
                                     : error_no_memory(error);
-    file_draft_discard(&writer.draft);
     png_destroy_write_struct(&writer.png, &info);
     free(writer.strips);
     return ok;

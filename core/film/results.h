@@ -17,6 +17,7 @@ typedef struct {
  * any picture at pixels of its own, such as merged films, a formula's values or a mapped NPY. */
 typedef struct {
     picture pictures[PASS_COUNT]; /* `pixels` is NULL for a pass that it lacks. */
+    const int32_t *instance_ids;  /* With any ID pass, these give frame.json its boxes. */
     camera_facts camera;
     scene_roster roster;
     uint8_t *memory;
@@ -38,10 +39,13 @@ bool results_encode(const frame_results *results, const render_settings *render,
                     unsigned threads, const byte_sink *out, kiln_error *error);
 /* One EXR with a layer for each pass that it has. */
 bool results_encode_layers(const frame_results *results, unsigned threads, const byte_sink *out, kiln_error *error);
-/* frame.json, with boxes and pixel counts from the ID passes that it has. */
+/* frame.json, for the frame of this number. */
 bool results_encode_facts(const frame_results *results, const render_settings *render, uint32_t frame,
                           const byte_sink *out, kiln_error *error);
 
 /* results_encode on all cores, to a file of its own. */
 bool results_write(const frame_results *results, const render_settings *render, pass_kind pass, image_format format,
                    const char *path, bool durable, kiln_error *error);
+/* A PNG at most `width` across, for people to look at: depth and position are stretched to fit, and IDs get colours. */
+bool results_write_preview(const frame_results *results, const render_settings *render, pass_kind pass, uint32_t width,
+                           const char *path, kiln_error *error);

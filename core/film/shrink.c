@@ -13,10 +13,9 @@ static void shrink_pixel(const picture *source, uint32_t x, uint32_t y, double a
         float row_share = overlap(row, y * down, (y + 1) * down) / (float)(across * down);
         for (uint32_t column = (uint32_t)(x * across); column < source->width && column < (x + 1) * across; column++) {
             float share = row_share * overlap(column, x * across, (x + 1) * across);
-            const float *pixel =
-                (const float *)source->pixels + (((size_t)row * source->width + column) * source->channels);
+            size_t first = ((size_t)row * source->width + column) * source->channels;
             for (uint32_t i = 0; i < source->channels; i++) {
-                out[i] += share * pixel[i];
+                out[i] += share * (float)picture_value(source, first + i);
             }
         }
     }

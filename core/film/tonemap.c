@@ -3,6 +3,7 @@
 #include "core/film/tonemap.h"
 
 #include "core/base/srgb.h"
+#include "core/film/png.h"
 
 #include <string.h>
 
@@ -185,32 +186,55 @@ INLINED void store(const pixel_run *run, size_t count, const uint8_t *codes, siz
     }
 }
 
-/* Each call with a constant number of channels becomes a loop of its own. */
+/* Leaves linear light that a screen can show. Each call with a constant number of channels becomes a loop of its own.
+ */
+INLINED void develop(const tonemapper *mapper, const float *pixels, pixel_run *run, size_t count) {
+    if (mapper->channels_in == 4) {
+        load(pixels, 4, mapper->gain, run, count);
+    } else {
+        load(pixels, 3, mapper->gain, run, count);
+    }
+    apply_curve(mapper->kind, run, count);
+    if (mapper->channels_in > mapper->channels_out) {
+        put_over(mapper->background[0], run->r, run->alpha, count);
+        put_over(mapper->background[1], run->g, run->alpha, count);
+        put_over(mapper->background[2], run->b, run->alpha, count);
+    }
+}
+
 VECTOR_CLONES static void map_run(const tonemapper *mapper, const float *pixels, size_t count, uint8_t *out) {
     pixel_run run;
-    bool has_coverage = mapper->channels_in == 4;
-    if (has_coverage) {
-        load(pixels, 4, mapper->gain, &run, count);
-    } else {
-        load(pixels, 3, mapper->gain, &run, count);
-    }
-    apply_curve(mapper->kind, &run, count);
-    if (has_coverage && mapper->channels_out == 4) {
+    develop(mapper, pixels, &run, count);
+    if (mapper->channels_in == 4 && mapper->channels_out == 4) {
         store(&run, count, mapper->codes, 4, out);
-        return;
+    } else {
+        store(&run, count, mapper->codes, 3, out);
     }
-    if (has_coverage) {
-        put_over(mapper->background[0], run.r, run.alpha, count);
-        put_over(mapper->background[1], run.g, run.alpha, count);
-        put_over(mapper->background[2], run.b, run.alpha, count);
+}
+
+static void map_run_16(const tonemapper *mapper, const float *pixels, size_t count, uint8_t *out) {
+    pixel_run run = {0};
+    develop(mapper, pixels, &run, count);
+    const float *channels[4] = {run.r, run.g, run.b, run.alpha};
+    for (size_t k = 0; k < 4 && k < mapper->channels_out; k++) {
+        for (size_t i = 0; i < count; i++) {
+            float value = k < 3 ? (float)srgb_from_linear(channels[k][i]) : channels[k][i];
+            png_put_16(out, mapper->channels_out * i + k, (uint16_t)nearest_step(value, UINT16_MAX));
+        }
     }
-    store(&run, count, mapper->codes, 3, out);
 }
 
 void tonemap_pixels(const tonemapper *mapper, const float *pixels, size_t count, uint8_t *out) {
     for (size_t done = 0; done < count; done += RUN_PIXELS) {
         map_run(mapper, &pixels[done * mapper->channels_in], count - done < RUN_PIXELS ? count - done : RUN_PIXELS,
                 &out[done * mapper->channels_out]);
+    }
+}
+
+void tonemap_pixels_16(const tonemapper *mapper, const float *pixels, size_t count, uint8_t *out) {
+    for (size_t done = 0; done < count; done += RUN_PIXELS) {
+        map_run_16(mapper, &pixels[done * mapper->channels_in], count - done < RUN_PIXELS ? count - done : RUN_PIXELS,
+                   &out[2 * done * mapper->channels_out]);
     }
 }
 

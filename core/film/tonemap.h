@@ -1,4 +1,4 @@
-/* Turns a picture's linear pixels into 8-bit sRGB. Once set up, a tonemapper may be shared between threads. */
+/* Turns a picture's linear pixels into sRGB. Once set up, a tonemapper may be shared between threads. */
 #pragma once
 
 #include "core/scene/view.h"
@@ -17,8 +17,10 @@ typedef struct {
     uint8_t codes[TONEMAP_LEVELS + 1];
 } tonemapper;
 
-/* `channels` is that of the picture. */
+/* `channels` is that of the pixels: 3 or 4. */
 void tonemap_init(tonemapper *mapper, const render_settings *render, uint32_t channels);
 
 /* Any float is safe; NaN and negative values count as 0. */
 void tonemap_pixels(const tonemapper *mapper, const float *pixels, size_t count, uint8_t *out);
+/* The same to 16 bits, with the high byte first. */
+void tonemap_pixels_16(const tonemapper *mapper, const float *pixels, size_t count, uint8_t *out);
