@@ -77,11 +77,11 @@ static bool open_for_ply(byte_span model, const model_source *source, kiln_error
 
 bool companions_open(byte_span model, const model_source *source, kiln_error *error) {
     switch (signature_format(model)) {
-    case FORMAT_GLTF:
+    case SIGNATURE_GLTF:
         return open_for_gltf(model, source, error);
-    case FORMAT_OBJ:
+    case SIGNATURE_OBJ:
         return open_for_obj(model, source, error);
-    case FORMAT_PLY:
+    case SIGNATURE_PLY:
         return open_for_ply(model, source, error);
     default:
         return true;
