@@ -40,11 +40,6 @@ void draft_close_files(scene_draft *draft) {
     }
 }
 
-static bool blame(const document_file *file, kiln_error *error) {
-    error_prefix(error, "%s", file->name);
-    return error_locate(error, "%s", file->pointer);
-}
-
 static bool open_companion(void *context, const char *path, byte_span *out, kiln_error *error) {
     const model_place *model = context;
     digest name;
@@ -64,7 +59,7 @@ bool draft_import_model(scene_draft *draft, uint32_t file, const char *attribute
     if ((!bytes.data && !keep_open(draft, &named->sha256, &bytes, error)) ||
         !model_import(bytes, &source, out, error)) {
         error->code = error->code == ERROR_NOT_FOUND ? ERROR_INVALID : error->code;
-        return blame(named, error);
+        return document_file_blame(named, error);
     }
     for (size_t i = first_warning; i < draft->warnings->count; i++) {
         error_locate(&draft->warnings->items[i], "%s", named->pointer);
@@ -78,5 +73,5 @@ bool draft_import_image(const scene_draft *draft, uint32_t file, arena *memory, 
     bool ok = (named->embedded.data || map_stored(draft, &named->sha256, &mapped, error)) &&
               image_import(named->embedded.data ? named->embedded : mapped, memory, out, error);
     file_unmap(&mapped);
-    return ok || blame(named, error);
+    return ok || document_file_blame(named, error);
 }

@@ -79,12 +79,16 @@ static void make_straight_and_finite(float *pixels, size_t count) {
     }
 }
 
-bool image_read_exr(byte_span file, arena *memory, image_data *out, kiln_error *error) {
+float *image_read_exr_as_is(byte_span file, arena *memory, image_data *out, kiln_error *error) {
     float *pixels = NULL;
     if (!image_read_exr_floats(file, memory, out, &pixels, error)) {
-        return false;
+        return NULL;
     }
-    pixels = pixels ? pixels : read_halves(file, memory, out, error);
+    return pixels ? pixels : read_halves(file, memory, out, error);
+}
+
+bool image_read_exr(byte_span file, arena *memory, image_data *out, kiln_error *error) {
+    float *pixels = image_read_exr_as_is(file, memory, out, error);
     if (pixels) {
         make_straight_and_finite(pixels, (size_t)out->width * out->height);
     }

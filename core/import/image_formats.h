@@ -8,7 +8,9 @@ bool image_read_jpeg(byte_span file, arena *memory, image_data *out, kiln_error 
 bool image_read_radiance(byte_span file, arena *memory, image_data *out, kiln_error *error);
 bool image_read_exr(byte_span file, arena *memory, image_data *out, kiln_error *error);
 
-/* Leaves the values in `pixels` as the file has them, or leaves NULL for a kind of file that it cannot read. */
+/* Returns the array of `out`, with the values as the file has them: they may be negative or not finite. */
+float *image_read_exr_as_is(byte_span file, arena *memory, image_data *out, kiln_error *error);
+/* Leaves such values in `pixels`, or leaves NULL for a kind of file that it cannot read. */
 bool image_read_exr_floats(byte_span file, arena *memory, image_data *out, float **pixels, kiln_error *error);
 
 bool image_check_size(uint64_t width, uint64_t height, kiln_error *error);

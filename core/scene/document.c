@@ -55,7 +55,7 @@ static const field JOB_FIELDS[] = {
     {0},
 };
 
-static const family JOB_FAMILY = {
+const family JOB_FAMILY = {
     .noun = "a job document",
     .forms = (const form[]){{.noun = "a job document", .fields = JOB_FIELDS}, {0}},
 };

@@ -171,6 +171,9 @@ void document_free(job_document *document);
 /* Finds each file that the document names among those sent: by relative path, else by a unique base name. */
 bool document_bind_files(job_document *document, const sent_file *sent, size_t sent_count, error_list *errors);
 
+/* Puts the file's name and pointer on an error about its contents, and returns false. */
+bool document_file_blame(const document_file *file, kiln_error *error);
+
 /* Finds a file that the model `files[model]` names. See model_source for what it forgives. */
 bool document_find_companion(const job_document *document, uint32_t model, const char *name, digest *out,
                              kiln_error *error);

@@ -78,6 +78,10 @@ static void report_unknown_key(reader *r, const family *kinds, const form *chose
     near_miss miss = {.written = key};
     name_list known = {0};
     offer_keys(keys, &miss, &known);
+    /* A form with no marker is also where an object lands whose marker is misspelt. */
+    for (const form *earlier = kinds->forms; !chosen->type && !chosen->markers[0] && earlier < chosen; earlier++) {
+        near_miss_offer(&miss, earlier->markers[0]);
+    }
     const form *other = form_with_key(kinds, key);
     const field *holder = field_holding_key(keys, key);
     if (other && other->type && strcmp(other->type, chosen->type) != 0) {

@@ -3,6 +3,7 @@
 
 #include "core/scene/values.h"
 
+extern const family JOB_FAMILY;         /* job_document */
 extern const family RENDER_FAMILY;      /* render_settings */
 extern const family CAMERA_FAMILY;      /* camera_spec */
 extern const family ENVIRONMENT_FAMILY; /* environment_spec */
@@ -23,6 +24,13 @@ value_reader read_material_changes; /* mesh_spec */
 value_reader read_named_materials;
 value_reader read_objects;
 value_reader read_lights;
+
+extern const char *const TONEMAP_NAMES[];
+bool check_pixel_count(reader *r, const render_settings *render);
+
+/* The form of a job_document that has formulas in place of a scene. */
+extern const field FORMULA_JOB_FIELDS[];
+bool finish_formula_job(reader *r, cJSON *json, void *out);
 
 /* Appends it to the document's materials. */
 bool add_material(reader *r, const material_spec *material, uint32_t *index);

@@ -97,3 +97,8 @@ bool read_file(reader *r, const field *f, cJSON *json, void *out) {
     *(uint32_t *)out = *index;
     return true;
 }
+
+bool document_file_blame(const document_file *file, kiln_error *error) {
+    error_prefix(error, "%s", file->name);
+    return error_locate(error, "%s", file->pointer);
+}

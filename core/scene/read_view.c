@@ -5,7 +5,7 @@
 #define PARALLEL_SINE 1e-6
 
 static const char *const FILTERS[] = {[FILTER_GAUSSIAN] = "gaussian", [FILTER_BOX] = "box", NULL};
-static const char *const TONEMAPS[] = {
+const char *const TONEMAP_NAMES[] = {
     [TONEMAP_NEUTRAL] = "neutral", [TONEMAP_AGX] = "agx", [TONEMAP_NONE] = "none", NULL};
 
 #define RENDER(member) .key = #member, .offset = offsetof(render_settings, member)
@@ -25,7 +25,7 @@ static const field RENDER_FIELDS[] = {
      .help = "How a pixel weighs its samples."},
     {RENDER(exposure), .read = read_number, .fallback = JSON_NUMBER(0), .range = {.min = -64, .max = 64},
      .help = "Stops of brightness, for PNG only."},
-    {RENDER(tonemap), .read = read_choice, .fallback = JSON_STRING("neutral"), .choices = TONEMAPS,
+    {RENDER(tonemap), .read = read_choice, .fallback = JSON_STRING("neutral"), .choices = TONEMAP_NAMES,
      .help = "How bright light is brought into a PNG's range."},
     {RENDER(transparent), .read = read_boolean, .fallback = JSON_FALSE, .aliases = {"alpha"},
      .help = "Hides the environment, which still gives light, and records coverage in alpha."},
@@ -36,12 +36,16 @@ static const field RENDER_FIELDS[] = {
     {0},
 };
 
-static bool finish_render(reader *r, cJSON *json, void *out) {
-    render_settings *render = out;
-    render->has_background = json_member(json, "background") != NULL;
+bool check_pixel_count(reader *r, const render_settings *render) {
     return (uint64_t)render->width * render->height <= LIMIT_IMAGE_PIXELS ||
            reader_fail(r, "expected at most %d pixels, found %u x %u; lower the width or the height",
                        LIMIT_IMAGE_PIXELS, render->width, render->height);
+}
+
+static bool finish_render(reader *r, cJSON *json, void *out) {
+    render_settings *render = out;
+    render->has_background = json_member(json, "background") != NULL;
+    return check_pixel_count(r, render);
 }
 
 const family RENDER_FAMILY = {

@@ -1,0 +1,73 @@
+#include "core/formulas/raster.h"
+
+#include "core/base/srgb.h"
+#include "core/import/image_formats.h"
+#include "core/import/signature.h"
+
+static bool open_array(byte_span file, raster *out, kiln_error *error) {
+    npy_array *array = &out->array;
+    if (!npy_open(file, array, error)) {
+        return false;
+    }
+    size_t channels = array->shape[2];
+    if (array->rank < 2 || (channels != 1 && channels != 3 && channels != 4)) {
+        return error_set(error, ERROR_INVALID,
+                         "the array's shape is %s; an image is height x width, or that with 1, 3 or 4 channels last",
+                         array->shape_text);
+    }
+    if (array->type != PLY_UINT8 && array->type < PLY_FLOAT32) {
+        return error_set(error, ERROR_INVALID, "an image must hold float32, float64 or uint8; use astype(\"float32\")");
+    }
+    out->height = (uint32_t)array->shape[0];
+    out->width = (uint32_t)array->shape[1];
+    out->stored_channels = (uint32_t)channels;
+    return image_check_size(array->shape[1], array->shape[0], error) && npy_check_whole(array, error);
+}
+
+bool raster_open(byte_span file, arena *memory, raster *out, kiln_error *error) {
+    *out = (raster){.stored_channels = 4};
+    for (int code = 0; code < 256; code++) {
+        out->linear_of_code[code] = srgb_to_linear(code / 255.0);
+    }
+    file_format format = signature_format(file);
+    if (format == SIGNATURE_NPY) {
+        return open_array(file, out, error);
+    }
+    bool ok = format == SIGNATURE_EXR ? image_read_exr_as_is(file, memory, &out->image, error) != NULL
+                                      : image_import(file, memory, &out->image, error);
+    out->width = out->image.width;
+    out->height = out->image.height;
+    return ok;
+}
+
+static double value_of_code(const raster *self, uint8_t code, uint32_t channel) {
+    return channel == 3 ? code / 255.0 : self->linear_of_code[code];
+}
+
+double raster_value(const raster *self, uint32_t x, uint32_t y, uint32_t channel) {
+    size_t at = 4 * ((size_t)y * self->width + x) + channel;
+    if (self->image.srgb) {
+        return value_of_code(self, self->image.srgb[at], channel);
+    }
+    if (self->image.linear) {
+        return self->image.linear[at];
+    }
+    double value = npy_value(&self->array, y, x, channel);
+    return self->array.type == PLY_UINT8 ? value_of_code(self, (uint8_t)value, channel) : value;
+}
+
+uint32_t raster_channels(const raster *self) {
+    uint32_t channels = 1;
+    for (uint32_t y = 0; self->stored_channels > 1 && y < self->height; y++) {
+        for (uint32_t x = 0; x < self->width; x++) {
+            if (self->stored_channels == 4 && raster_value(self, x, y, 3) != 1) {
+                return 4;
+            }
+            if (channels == 1) {
+                double red = raster_value(self, x, y, 0);
+                channels = raster_value(self, x, y, 1) == red && raster_value(self, x, y, 2) == red ? 1 : 3;
+            }
+        }
+    }
+    return channels;
+}

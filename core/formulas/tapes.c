@@ -1,0 +1,142 @@
+/* The file is the number of tapes, their structs, and then the words of each in turn. */
+#include "core/formulas/tapes.h"
+
+#include "core/base/limits.h"
+#include "core/base/parallel.h"
+#include "core/expr/compile.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    FORMULAS_PER_ROUND = 16, /* Enough to be worth a thread. */
+    MOST_THREADS = 16,
+    WRITE_BYTES = 128 << 10,
+};
+
+typedef struct {
+    const job_document *document;
+    size_t first;
+    tape_set *set;
+    atomic_size_t next, words, failures;
+} compilation;
+
+static bool compile_one(const compilation *job, size_t index, arena *memory, kiln_error *error) {
+    const formula_spec *spec = &job->document->formulas;
+    const formula_settings *settings = &job->document->view.formulas;
+    const expr_scope scope = {EXPR_ON_PIXELS, settings->precision, spec->input_names, spec->input_count};
+    if (expr_compile(spec->texts[job->first + index], &scope, memory, &job->set->tapes[index], error)) {
+        return true;
+    }
+    job->set->tapes[index].words = NULL;
+    return settings->is_population ? error_locate(error, "/expressions/%zu", job->first + index)
+                                   : error_locate(error, "/expression");
+}
+
+/* Each round that is taken is finished, so all formulas below `next` have been tried. */
+static void compile_rounds(void *context, size_t thread) {
+    compilation *job = context;
+    tape_set *set = job->set;
+    while (job->failures < ERROR_LIST_CAPACITY && job->words <= LIMIT_FORMULA_WORDS) {
+        size_t begin = atomic_fetch_add(&job->next, FORMULAS_PER_ROUND);
+        if (begin >= set->count) {
+            return;
+        }
+        size_t words = 0;
+        for (size_t i = begin; i < begin + FORMULAS_PER_ROUND && i < set->count; i++) {
+            kiln_error error;
+            if (compile_one(job, i, &set->arenas[thread], &error)) {
+                words += set->tapes[i].word_count;
+            } else {
+                job->failures++;
+            }
+        }
+        job->words += words;
+    }
+}
+
+/* Errors are large and rare, so the threads keep none, and the formulas that failed are compiled again. */
+static bool collect_errors(const compilation *job, error_list *errors) {
+    bool ok = true;
+    for (size_t i = 0; i < job->next && i < job->set->count && (ok || errors->count < ERROR_LIST_CAPACITY); i++) {
+        kiln_error error;
+        if (!job->set->tapes[i].words && !compile_one(job, i, job->set->arenas, &error)) {
+            *error_list_add(errors) = error;
+            ok = false;
+        }
+    }
+    return ok && (job->next >= job->set->count || error_no_memory(error_list_add(errors)));
+}
+
+bool tape_set_compile(const job_document *document, size_t first, size_t count, tape_set *out, error_list *errors) {
+    size_t threads = (count + FORMULAS_PER_ROUND - 1) / FORMULAS_PER_ROUND;
+    size_t cores = parallel_core_count();
+    threads = threads < cores ? threads : cores;
+    threads = threads < MOST_THREADS ? threads : MOST_THREADS;
+    *out = (tape_set){.tapes = calloc(count, sizeof *out->tapes), .arenas = calloc(threads, sizeof *out->arenas)};
+    if (!out->tapes || !out->arenas) {
+        return error_no_memory(error_list_add(errors));
+    }
+    out->count = count;
+    out->arena_count = threads;
+    compilation job = {.document = document, .first = first, .set = out};
+    parallel_for(threads, (unsigned)threads, compile_rounds, &job);
+    if (job.words > LIMIT_FORMULA_WORDS) {
+        kiln_error *error = error_list_add(errors);
+        error_set(error, ERROR_TOO_LARGE, "the formulas compile to more than %d instructions; split them among jobs",
+                  LIMIT_FORMULA_WORDS);
+        return error_locate(error, "/expressions");
+    }
+    return !job.failures || collect_errors(&job, errors);
+}
+
+bool tape_set_write(const tape_set *set, file_draft *draft, kiln_error *error) {
+    uint8_t *buffer = malloc(WRITE_BYTES);
+    bool ok = (buffer || error_no_memory(error)) && file_draft_write(draft, &set->count, sizeof set->count, error) &&
+              file_draft_write(draft, set->tapes, set->count * sizeof *set->tapes, error);
+    size_t used = 0;
+    for (const expr_tape *tape = set->tapes; ok && tape < set->tapes + set->count; tape++) {
+        size_t size = tape->word_count * sizeof *tape->words;
+        if (used + size > WRITE_BYTES) {
+            ok = file_draft_write(draft, buffer, used, error) && file_draft_write(draft, tape->words, size, error);
+            used = 0;
+        } else {
+            memcpy(buffer + used, tape->words, size);
+            used += size;
+        }
+    }
+    ok = ok && file_draft_write(draft, buffer, used, error);
+    free(buffer);
+    return ok;
+}
+
+bool tape_set_map(const char *path, tape_set *out, kiln_error *error) {
+    *out = (tape_set){0};
+    if (!file_map(path, &out->file, error)) {
+        return false;
+    }
+    const uint8_t *at = out->file.data;
+    memcpy(&out->count, at, sizeof out->count);
+    size_t size = out->count * sizeof *out->tapes;
+    out->tapes = malloc(size);
+    if (!out->tapes) {
+        return error_no_memory(error);
+    }
+    memcpy(out->tapes, at + sizeof out->count, size);
+    const expr_word *words = (const expr_word *)(at + sizeof out->count + size);
+    for (size_t i = 0; i < out->count; i++) {
+        out->tapes[i].words = words;
+        words += out->tapes[i].word_count;
+    }
+    return true;
+}
+
+void tape_set_free(tape_set *set) {
+    for (size_t i = 0; i < set->arena_count; i++) {
+        arena_free(&set->arenas[i]);
+    }
+    free(set->arenas);
+    free(set->tapes);
+    file_unmap(&set->file);
+    *set = (tape_set){0};
+}
