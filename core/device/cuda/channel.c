@@ -86,14 +86,19 @@ void channel_pool_free(channel_pool *pool) {
     (void)cudaFree(pool->device_ticket);
 }
 
-static cudaError_t queue_launch(cuda_channel *channel, path_batch *batch, const trace_grid *grid, uint64_t number) {
+static cudaError_t queue_launch(cuda_channel *channel, work_launcher launch, void *work, uint64_t number) {
     size_t slot = number % LAUNCHES_IN_FLIGHT;
     cudaStream_t stream = channel->stream;
-    batch->ticket = channel->pool->ticket;
     launch_record *record = &channel->counters->launches[slot];
+    launch_terms terms = {.resumes = number > 0,
+                          .budget_ns = LAUNCH_BUDGET_NS,
+                          .ticket = channel->pool->ticket,
+                          .newest_ticket = channel->pool->device_ticket,
+                          .next_item = &channel->counters->next_item,
+                          .record = record};
     cudaError_t status = number ? cudaMemsetAsync(record, 0, sizeof *record, stream)
                                 : cudaMemsetAsync(channel->counters, 0, sizeof *channel->counters, stream);
-    status = status ? status : kernels_trace(batch, grid, number > 0, LAUNCH_BUDGET_NS, record, stream);
+    status = status ? status : launch(work, &terms, stream);
     status = status ? status
                     : cudaMemcpyAsync(&channel->records[slot], record, sizeof *record, cudaMemcpyDeviceToHost, stream);
     return status ? status : cudaEventRecord(channel->ended[slot], stream);
@@ -101,19 +106,17 @@ static cudaError_t queue_launch(cuda_channel *channel, path_batch *batch, const 
 
 /* The next launch is queued before the last is known to have left work for it. If it did not, the next ends at once,
  * and nobody waits for it. */
-bool channel_trace(cuda_channel *channel, path_batch *batch, const trace_grid *grid, launch_observer observe,
-                   void *context, bool *wanted, kiln_error *error) {
-    batch->next_path = &channel->counters->next_path;
-    batch->newest_ticket = channel->pool->device_ticket;
+cudaError_t channel_work(cuda_channel *channel, work_launcher launch, void *work, launch_observer observe,
+                         void *context, bool *wanted) {
     /* On another stream, because this one may be waiting for the very launches that the ticket ends. */
     uint32_t ticket = ++channel->pool->ticket;
     cudaError_t status = cudaMemcpyAsync(channel->pool->device_ticket, &ticket, sizeof ticket, cudaMemcpyHostToDevice,
                                          cudaStreamPerThread);
-    status = status ? status : queue_launch(channel, batch, grid, 0);
+    status = status ? status : queue_launch(channel, launch, work, 0);
     bool unfinished = true;
     for (uint64_t number = 0; !status && unfinished && *wanted; number++) {
         size_t slot = number % LAUNCHES_IN_FLIGHT;
-        status = queue_launch(channel, batch, grid, number + 1);
+        status = queue_launch(channel, launch, work, number + 1);
         status = status ? status : cudaEventSynchronize(channel->ended[slot]);
         if (!status) {
             launch_record record = channel->records[slot];
@@ -123,7 +126,24 @@ bool channel_trace(cuda_channel *channel, path_batch *batch, const trace_grid *g
                                                   !unfinished});
         }
     }
-    return cuda_check(status, "trace paths", error);
+    return status;
+}
+
+typedef struct {
+    path_batch *batch;
+    const trace_grid *grid;
+} trace_work;
+
+static cudaError_t launch_trace(void *work, const launch_terms *terms, cudaStream_t stream) {
+    const trace_work *trace = work;
+    trace->batch->terms = *terms;
+    return kernels_trace(trace->batch, trace->grid, stream);
+}
+
+bool channel_trace(cuda_channel *channel, path_batch *batch, const trace_grid *grid, launch_observer observe,
+                   void *context, bool *wanted, kiln_error *error) {
+    return cuda_check(channel_work(channel, launch_trace, &(trace_work){batch, grid}, observe, context, wanted),
+                      "trace paths", error);
 }
 
 const void *channel_download(cuda_channel *channel, const void *source, size_t bytes, kiln_error *error) {

@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct {
-    uint32_t next_path;
+    uint32_t next_item;
     launch_record launches[LAUNCHES_IN_FLIGHT];
 } batch_counters;
 
@@ -42,8 +42,14 @@ cuda_channel *channel_take(channel_pool *pool, kiln_error *error);
 void channel_give_back(channel_pool *pool, cuda_channel *channel);
 void channel_pool_free(channel_pool *pool);
 
-/* Launches until the batch is finished, or `observe` has cleared `wanted`. Launches that other channels have queued by
- * then end early. Fills in the batch's `next_path` and tickets. */
+/* Queues one launch of some work. */
+typedef cudaError_t (*work_launcher)(void *work, const launch_terms *terms, cudaStream_t stream);
+
+/* Launches until the work is finished, or `observe` has cleared `wanted`. Launches that other channels have queued by
+ * then end early. */
+cudaError_t channel_work(cuda_channel *channel, work_launcher launch, void *work, launch_observer observe,
+                         void *context, bool *wanted);
+/* The same for a batch, whose `terms` it fills in. */
 bool channel_trace(cuda_channel *channel, path_batch *batch, const trace_grid *grid, launch_observer observe,
                    void *context, bool *wanted, kiln_error *error);
 

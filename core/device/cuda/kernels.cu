@@ -15,24 +15,6 @@ struct paused_lane {
     bvh_group stack[BVH_STACK_SIZE];
 };
 
-KERNEL_FN unsigned long long device_clock_ns() {
-    unsigned long long now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    return now;
-}
-
-/* When the launch's first warp began. */
-KERNEL_FN uint32_t launch_began_ns(launch_record *record) {
-    unsigned long long now = device_clock_ns();
-    unsigned long long earlier = threadIdx.x % WARP_LANES ? 0 : atomicCAS(&record->began_ns, 0, now);
-    return __shfl_sync(ALL_LANES, (uint32_t)(earlier ? earlier : now), 0);
-}
-
-KERNEL_FN bool launch_goes_on(const path_batch *batch, uint32_t began_ns, uint32_t budget_ns) {
-    bool overtaken = (int32_t)(*(const volatile uint32_t *)batch->newest_ticket - batch->ticket) > 0;
-    return __all_sync(ALL_LANES, !overtaken && (uint32_t)device_clock_ns() - began_ns < budget_ns);
-}
-
 KERNEL_FN void copy_stack(bvh_group *to, const bvh_group *from, uint32_t depth) {
 #pragma unroll 1
     for (uint32_t i = 0; i < depth; i++) {
@@ -43,13 +25,13 @@ KERNEL_FN void copy_stack(bvh_group *to, const bvh_group *from, uint32_t depth) 
 template <uint32_t FEATURES>
 static __global__ void __launch_bounds__(BLOCK_THREADS,
                                          FEATURES &FEATURE_MATERIALS ? RICH_BLOCKS_PER_SM : BLOCKS_PER_SM)
-    trace_paths(const __grid_constant__ path_batch batch, bool resumes, uint32_t budget_ns, launch_record *record) {
-    uint32_t began_ns = launch_began_ns(record);
+    trace_paths(const __grid_constant__ path_batch batch) {
+    uint32_t began_ns = launch_began_ns(&batch.terms);
     paused_lane *paused = (paused_lane *)batch.paused + blockIdx.x * BLOCK_THREADS + threadIdx.x;
     path_claim claim = {};
     lane_state lane = {};
     bvh_group stack[BVH_STACK_SIZE];
-    if (resumes) {
+    if (batch.terms.resumes) {
         claim = paused->claim;
         lane = paused->lane;
         copy_stack(stack, paused->stack, lane.walk.depth);
@@ -59,7 +41,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS,
     bool has_work;
     do {
         has_work = warp_work(&lane, stack, &claim, &batch, FEATURES, &paths_begun);
-    } while (has_work && launch_goes_on(&batch, began_ns, budget_ns));
+    } while (has_work && launch_goes_on(&batch.terms, began_ns));
 
     if (!(FEATURES & FEATURE_MATERIALS)) {
         /* What is stored stays alive through the whole loop, so a variant stores only what it uses. */
@@ -69,14 +51,10 @@ static __global__ void __launch_bounds__(BLOCK_THREADS,
     paused->claim = claim;
     paused->lane = lane;
     copy_stack(paused->stack, stack, lane.walk.depth);
-    if (threadIdx.x % WARP_LANES == 0) {
-        atomicAdd(&record->paths_begun, paths_begun);
-        atomicAdd(&record->warps_paused, has_work);
-        atomicMax(&record->ended_ns, device_clock_ns());
-    }
+    launch_end(&batch.terms, paths_begun, has_work);
 }
 
-typedef void (*trace_kernel)(path_batch, bool, uint32_t, launch_record *);
+typedef void (*trace_kernel)(path_batch);
 
 /* The least variant that has these features. */
 static trace_kernel kernel_for(uint32_t features) {
@@ -109,9 +87,8 @@ static uint32_t blocks_for(uint32_t threads) {
     return (threads + BLOCK_THREADS - 1) / BLOCK_THREADS;
 }
 
-cudaError_t kernels_trace(const path_batch *batch, const trace_grid *grid, bool resumes, uint32_t budget_ns,
-                          launch_record *record, cudaStream_t stream) {
-    void *arguments[] = {(void *)batch, &resumes, &budget_ns, &record};
+cudaError_t kernels_trace(const path_batch *batch, const trace_grid *grid, cudaStream_t stream) {
+    void *arguments[] = {(void *)batch};
     return cudaLaunchKernel(kernel_for(batch->frame.features), min(grid->block_count, blocks_for(batch->path_count)),
                             BLOCK_THREADS, arguments, 0, stream);
 }

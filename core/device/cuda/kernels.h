@@ -1,22 +1,14 @@
 /* The GPU's kernels, as C calls them. */
 #pragma once
 
+#include "core/device/cuda/launch.h"
 #include "core/kernel/bvh.h"
 #include "core/kernel/film.h"
 #include "core/kernel/frame.h"
 
-#include <cuda_runtime_api.h>
-
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/* What a launch reports. It starts as zeros. */
-typedef struct {
-    unsigned long long began_ns, ended_ns; /* On the device's clock. */
-    uint32_t paths_begun;
-    uint32_t warps_paused; /* At the deadline. If none did, the batch is finished. */
-} launch_record;
 
 /* Some samples of a run of pixels, which takes one launch or several. */
 typedef struct {
@@ -26,9 +18,7 @@ typedef struct {
     film_pixel *film;
     uint32_t first_pixel, first_sample, sample_count;
     uint32_t path_count; /* At most BATCH_MOST_PATHS. */
-    uint32_t *next_path; /* Starts as 0. */
-    uint32_t ticket;     /* A launch ends early once `newest_ticket` is past this. */
-    const uint32_t *newest_ticket;
+    launch_terms terms;
     void *paused; /* Where warps wait between launches. */
 } path_batch;
 
@@ -42,9 +32,7 @@ typedef struct {
 
 cudaError_t kernels_measure_grid(uint32_t features, trace_grid *out);
 
-/* Works on the batch for about `budget_ns`. `resumes` is false for its first launch. */
-cudaError_t kernels_trace(const path_batch *batch, const trace_grid *grid, bool resumes, uint32_t budget_ns,
-                          launch_record *record, cudaStream_t stream);
+cudaError_t kernels_trace(const path_batch *batch, const trace_grid *grid, cudaStream_t stream);
 
 cudaError_t kernels_resolve(const film_level *level, uint32_t columns, uint32_t cells, float *out, cudaStream_t stream);
 

@@ -6,13 +6,11 @@
 #pragma once
 
 #include "core/device/cuda/kernels.h"
+#include "core/device/cuda/launch.cuh"
 #include "core/kernel/path.h"
 #include "core/kernel/traverse.h"
 
-#define ALL_LANES 0xffffffffu
-
 enum {
-    WARP_LANES = 32,
     MOST_STEPS = 64, /* Of the walk, between two looks at the clock. */
     PATHS_PER_CLAIM = 128,
     LANES_TO_SHADE = 22, /* In 32 of those that began a spell of walking. */
@@ -101,7 +99,8 @@ KERNEL_FN uint32_t warp_begin_paths(lane_state *lane, path_claim *claim, const p
     uint32_t left = claim->end - claim->next;
     uint32_t number = claim->next + rank;
     if (wanted > left && claim->end < batch->path_count) {
-        uint32_t first = __shfl_sync(ALL_LANES, lane_number ? 0 : atomicAdd(batch->next_path, PATHS_PER_CLAIM), 0);
+        uint32_t first =
+            __shfl_sync(ALL_LANES, lane_number ? 0 : atomicAdd(batch->terms.next_item, PATHS_PER_CLAIM), 0);
         number = rank < left ? number : first + rank - left;
         claim->end = min(first + PATHS_PER_CLAIM, batch->path_count);
         claim->next = min(first + wanted - left, claim->end);
