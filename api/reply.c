@@ -86,12 +86,10 @@ static bool refuse(exchange *call, unsigned status, const char *detail, const ki
 
 bool reply_problem(exchange *call, unsigned status, const char *format, ...) {
     kiln_error error;
-    char text[sizeof error.message];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
+    error_set_from_list(&error, ERROR_INVALID, format, arguments); /* Makes the user's bytes valid UTF-8. */
     va_end(arguments);
-    error_set(&error, ERROR_INVALID, "%s", text); /* Makes the user's bytes valid UTF-8. */
     return refuse(call, status, error.message, NULL, 0);
 }
 

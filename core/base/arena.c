@@ -42,6 +42,18 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
     return block->bytes + block->used - bytes;
 }
 
+void *arena_grow(arena *memory, void *items, size_t count, size_t *capacity, size_t size) {
+    if (count < *capacity) {
+        return items;
+    }
+    void *larger = arena_alloc(memory, 2 * count + 4, size);
+    if (!larger) {
+        return NULL;
+    }
+    *capacity = 2 * count + 4;
+    return count ? memcpy(larger, items, count * size) : larger;
+}
+
 char *arena_strdup(arena *memory, const char *text) {
     size_t size = strlen(text) + 1;
     char *copy = arena_alloc(memory, size, 1);

@@ -10,6 +10,8 @@ typedef struct {
 
 /* Zeroed and aligned to 16 bytes. NULL only if memory is short or the size overflows; a count of 0 is allowed. */
 void *arena_alloc(arena *memory, size_t count, size_t size);
+/* Returns `items` if it has room for one more than `count`, and otherwise a larger copy, or NULL. */
+void *arena_grow(arena *memory, void *items, size_t count, size_t *capacity, size_t size);
 char *arena_strdup(arena *memory, const char *text);
 /* Leaves the arena empty and usable. */
 void arena_free(arena *memory);

@@ -1,7 +1,6 @@
 #include "core/base/error.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistr.h>
@@ -16,13 +15,18 @@ __attribute__((format(printf, 3, 0))) static void format_text(char *text, size_t
     }
 }
 
-bool error_set(kiln_error *error, error_code code, const char *format, ...) {
+bool error_set_from_list(kiln_error *error, error_code code, const char *format, va_list arguments) {
     kiln_error result = {.code = code};
+    format_text(result.message, sizeof result.message, format, arguments);
+    *error = result;
+    return false;
+}
+
+bool error_set(kiln_error *error, error_code code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    format_text(result.message, sizeof result.message, format, arguments);
+    error_set_from_list(error, code, format, arguments);
     va_end(arguments);
-    *error = result;
     return false;
 }
 

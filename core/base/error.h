@@ -1,6 +1,7 @@
 /* The one error type. A function that can fail returns false or NULL and fills in the caller's kiln_error. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -39,6 +40,8 @@ typedef struct {
 
 /* These return false, so that a failing function can end with `return error_set(...)`. They clear the pointer. */
 bool error_set(kiln_error *error, error_code code, const char *format, ...) __attribute__((format(printf, 3, 4)));
+bool error_set_from_list(kiln_error *error, error_code code, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
 bool error_no_memory(kiln_error *error);
 /* Takes the code from errno and appends its description. */
 bool error_from_errno(kiln_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));

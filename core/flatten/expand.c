@@ -6,16 +6,11 @@
 #include "core/flatten/model_bounds.h"
 
 void *expansion_grow(expansion *self, void *items, size_t count, size_t *capacity, size_t size) {
-    if (count < *capacity) {
-        return items;
-    }
-    void *larger = arena_alloc(&self->draft->memory, 2 * count + 4, size);
-    if (!larger) {
+    void *roomy = arena_grow(&self->draft->memory, items, count, capacity, size);
+    if (!roomy) {
         error_no_memory(self->error);
-        return NULL;
     }
-    *capacity = 2 * count + 4;
-    return count ? memcpy(larger, items, count * size) : larger;
+    return roomy;
 }
 
 static bool append_object(expansion *self, const object_spec *object, size_t placement_count) {

@@ -23,12 +23,10 @@ bool gltf_fail_with(gltf_reader *g, const kiln_error *cause) {
 
 bool gltf_fail(gltf_reader *g, const char *format, ...) {
     kiln_error cause;
-    char message[sizeof cause.message];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
+    error_set_from_list(&cause, ERROR_INVALID, format, arguments);
     va_end(arguments);
-    error_set(&cause, ERROR_INVALID, "%s", message);
     return gltf_fail_with(g, &cause);
 }
 
@@ -47,17 +45,17 @@ bool gltf_finish(gltf_reader *g, gltf_list list, size_t index) {
 
 void gltf_warn(gltf_reader *g, const char *format, ...) {
     error_list *warnings = g->source->warnings;
-    char message[sizeof warnings->overflow.message];
+    kiln_error warning;
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
+    error_set_from_list(&warning, ERROR_INVALID, format, arguments);
     va_end(arguments);
     for (size_t i = 0; i < warnings->count; i++) {
-        if (strcmp(warnings->items[i].message, message) == 0) {
+        if (strcmp(warnings->items[i].message, warning.message) == 0) {
             return;
         }
     }
-    error_set(error_list_add(warnings), ERROR_INVALID, "%s", message);
+    *error_list_add(warnings) = warning;
 }
 
 static void *check_memory(gltf_reader *g, void *block) {
