@@ -35,7 +35,7 @@ bool formula_image_measure(byte_span file, image_size *out, kiln_error *error) {
     raster image;
     bool ok = raster_open(file, &memory, &image, error);
     if (ok) {
-        *out = (image_size){image.width, image.height};
+        *out = (image_size){image.width, image.height, raster_channels(&image)};
     }
     arena_free(&memory);
     return ok;

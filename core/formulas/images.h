@@ -8,6 +8,7 @@
 
 typedef struct {
     uint32_t width, height;
+    uint32_t channels; /* As a formula_image has them. */
 } image_size;
 
 /* Decodes the file, so it is for a converter, as is the next. */

@@ -57,17 +57,12 @@ double raster_value(const raster *self, uint32_t x, uint32_t y, uint32_t channel
 }
 
 uint32_t raster_channels(const raster *self) {
-    uint32_t channels = 1;
-    for (uint32_t y = 0; self->stored_channels > 1 && y < self->height; y++) {
+    for (uint32_t y = 0; self->stored_channels == 4 && y < self->height; y++) {
         for (uint32_t x = 0; x < self->width; x++) {
-            if (self->stored_channels == 4 && raster_value(self, x, y, 3) != 1) {
+            if (raster_value(self, x, y, 3) != 1) {
                 return 4;
-            }
-            if (channels == 1) {
-                double red = raster_value(self, x, y, 0);
-                channels = raster_value(self, x, y, 1) == red && raster_value(self, x, y, 2) == red ? 1 : 3;
             }
         }
     }
-    return channels;
+    return self->stored_channels == 1 || self->image.is_grey ? 1 : 3;
 }

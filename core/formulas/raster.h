@@ -14,7 +14,7 @@ typedef struct {
 
 /* It lives in `file` and `memory`. The message does not name the file. */
 bool raster_open(byte_span file, arena *memory, raster *out, kiln_error *error);
-/* The fewest that lose nothing: 1 if it is grey and opaque, 3 if it is opaque, or 4. */
+/* 4 unless it is opaque; otherwise 1 if the file stores no colour, or 3. */
 uint32_t raster_channels(const raster *self);
 /* `channel` must be one of those stored. */
 double raster_value(const raster *self, uint32_t x, uint32_t y, uint32_t channel);

@@ -22,6 +22,10 @@ static bool mark(sheet *self, step_span steps, kiln_error *error) {
 }
 
 void *sheet_claim(sheet *self, step_span steps, size_t step_bytes, kiln_error *error) {
+    if (self->label.step_bytes && self->label.step_bytes != step_bytes) {
+        error_set(error, ERROR_INVALID, "the job's stored rows are of another shape; submit it again");
+        return NULL;
+    }
     self->label.step_bytes = step_bytes;
     self->values = self->values ? self->values : calloc(self->label.step_count, step_bytes);
     if (!self->values) {

@@ -10,6 +10,7 @@ typedef struct {
     const uint8_t *srgb; /* For files of up to 8 bits. */
     const float *linear; /* For deeper ones. Finite and not negative. */
     bool was_srgb;       /* `linear` was decoded from sRGB. */
+    bool is_grey;        /* A PNG or a JPEG that stores no colour. */
 } image_data;
 
 /* Reads a PNG, JPEG, OpenEXR or Radiance file, told apart by its contents. The message does not name the file. */

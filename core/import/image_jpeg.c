@@ -71,6 +71,7 @@ static bool decode(jpeg_reader *reader, byte_span file, arena *memory, image_dat
     if (!pixels) {
         return false;
     }
+    out->is_grey = jpeg->jpeg_color_space == JCS_GRAYSCALE;
     bool inked = jpeg->out_color_space == JCS_CMYK;
     jpeg->out_color_space = inked ? JCS_CMYK : JCS_EXT_RGBA;
     jpeg_start_decompress(jpeg);

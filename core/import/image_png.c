@@ -61,6 +61,7 @@ static bool decode(png_structp png, png_infop info, arena *memory, image_data *o
     if (!pixels) {
         return false;
     }
+    out->is_grey = !(png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR);
     png_set_expand(png);
     png_set_gray_to_rgb(png);
     png_set_add_alpha(png, UINT16_MAX, PNG_FILLER_AFTER);

@@ -112,6 +112,7 @@ typedef struct {
     uint32_t *input_files; /* Indices into `files`, as is the next. */
     uint32_t target_file;  /* If the view says that it is scored. */
     uint32_t input_count;
+    uint64_t grey_inputs; /* As an expr_scope has them. Set by whoever has read the images. */
     bool has_width, has_height; /* The document or the query gives them. */
 } formula_spec;
 
