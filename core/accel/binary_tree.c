@@ -171,14 +171,14 @@ static float_box box_of_root(const binary_node *root, const struct RTCBuildPrimi
                                          v3(only->upper_x, only->upper_y, only->upper_z)};
 }
 
-bool binary_tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, binary_tree *out,
-                       kiln_error *error) {
-    size_t count = (size_t)run->triangle_count + run->sphere_count + run->instance_count;
+bool binary_tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, bool may_split,
+                       binary_tree *out, kiln_error *error) {
+    size_t count = prototype_size(run);
     if (!count) {
         return true;
     }
     /* A ray would walk a split instance once for each piece. */
-    bool splits = !run->instance_count && is_worth_splitting(run, primitives);
+    bool splits = may_split && !run->instance_count && is_worth_splitting(run, primitives);
     size_t capacity = splits ? 2 * count : count;
     struct RTCBuildPrimitive *pieces = aligned_alloc(alignof(struct RTCBuildPrimitive), capacity * sizeof *pieces);
     if (!pieces) {

@@ -36,9 +36,9 @@ typedef struct {
     binary_branch root; /* Its node is NULL if there are no primitives. */
 } binary_tree;
 
-/* `primitives` starts at the prototype's first. */
-bool binary_tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, binary_tree *out,
-                       kiln_error *error);
+/* `primitives` starts at the prototype's first. Splitting triangles makes a better tree, more slowly. */
+bool binary_tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, bool may_split,
+                       binary_tree *out, kiln_error *error);
 /* Also after a build that failed. */
 void binary_tree_free(binary_tree *tree);
 

@@ -74,10 +74,8 @@ static void quantize_axis(bvh_node *node, float_box box, const binary_branch slo
     }
 }
 
-/* A node with the boxes of the branch's children, which are left in `slots`. */
-static bvh_node node_of(binary_branch parent, binary_branch slots[BVH_WIDTH]) {
-    binary_branch children[BVH_WIDTH];
-    int count = binary_gather_children(parent, children);
+/* A node with the children's boxes. They are left in `slots`. */
+static bvh_node node_of(const binary_branch *children, int count, binary_branch slots[BVH_WIDTH]) {
     float_box box = children[0].box;
     for (int i = 1; i < count; i++) {
         box = float_box_join(box, children[i].box);
@@ -126,7 +124,8 @@ static uint32_t write_leaf(const binary_node *leaf, const primitive *primitives,
 /* Writes the subtree's own node and that node's primitives. Returns how many subtrees it left in `below`. */
 static size_t write_node(const layout *work, subtree parent, subtree below[BVH_WIDTH]) {
     binary_branch slots[BVH_WIDTH] = {0};
-    bvh_node node = node_of(parent.branch, slots);
+    binary_branch children[BVH_WIDTH];
+    bvh_node node = node_of(children, binary_gather_children(parent.branch, children), slots);
     uint32_t next_node = node.first_node = parent.first_node;
     uint32_t next_primitive = node.first_primitive = parent.first_primitive;
     size_t count = 0;
@@ -207,6 +206,35 @@ bool wide_tree_add(wide_tree *tree, const binary_tree *binary, const primitive *
 void wide_tree_free(wide_tree *tree) {
     free(tree->nodes);
     free(tree->primitives);
+}
+
+static float_box box_of_node(const bvh_node *node) {
+    const double steps[] = {float_from_bits(node->step_xy & 0xffff0000), float_from_bits(node->step_xy << 16),
+                            node->step_z};
+    double ends[2][3];
+    for (unsigned axis = 0; axis < 3; axis++) {
+        /* The grid was made to fit the node, so its outermost planes are as good as any. */
+        ends[0][axis] = v3_component(node->origin, axis) + BVH_GRID_BIAS * steps[axis];
+        ends[1][axis] = ends[0][axis] + UINT8_MAX * steps[axis];
+    }
+    return (float_box){vec3_below((dvec3){ends[0][0], ends[0][1], ends[0][2]}),
+                       vec3_above((dvec3){ends[1][0], ends[1][1], ends[1][2]})};
+}
+
+bvh_node wide_tree_join(bvh_node roots[2], uint32_t first_node) {
+    const binary_node marks[2] = {0};
+    const bvh_node given[] = {roots[0], roots[1]};
+    const binary_branch children[] = {{&marks[0], box_of_node(&given[0])}, {&marks[1], box_of_node(&given[1])}};
+    binary_branch slots[BVH_WIDTH] = {0};
+    bvh_node node = node_of(children, 2, slots);
+    node.first_node = first_node;
+    for (int slot = 0; slot < BVH_WIDTH; slot++) {
+        if (slots[slot].node) {
+            node.contents |= 1u << (BVH_NODE_SHIFT + slot);
+            *roots++ = given[slots[slot].node - marks];
+        }
+    }
+    return node;
 }
 
 bool wide_tree_refuse_depth(kiln_error *error) {

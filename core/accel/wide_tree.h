@@ -17,5 +17,8 @@ bool wide_tree_add(wide_tree *tree, const binary_tree *binary, const primitive *
                    uint32_t *levels, kiln_error *error);
 void wide_tree_free(wide_tree *tree);
 
+/* The node above two roots, which it expects at `first_node` in the order that it leaves them in. */
+bvh_node wide_tree_join(bvh_node roots[2], uint32_t first_node);
+
 /* Returns false. */
 bool wide_tree_refuse_depth(kiln_error *error);

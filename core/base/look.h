@@ -55,6 +55,8 @@ typedef enum {
 /* A mesh's own colours multiply `color`, and their alpha multiplies `alpha`. */
 typedef struct {
     material_type type;
+    uint32_t id;      /* In the material_id pass. */
+    const char *name; /* Or NULL. */
     color_spec color;
     bool has_eta_k;
     dvec3 eta, k;

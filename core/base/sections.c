@@ -9,6 +9,11 @@ typedef struct {
     uint64_t sizes[SECTIONS_MOST];
 } sections_header;
 
+/* A file of few sections has only the first half. */
+static size_t header_size(size_t count) {
+    return count <= SECTIONS_MOST / 2 ? sizeof(sections_header) / 2 : sizeof(sections_header);
+}
+
 static size_t padding_after(size_t size) {
     return -size % ALIGNMENT;
 }
@@ -17,7 +22,7 @@ bool sections_write(const char *path, uint64_t format, const byte_span *sections
                     kiln_error *error) {
     static const uint8_t zeros[ALIGNMENT];
     sections_header header = {.format = format};
-    byte_span pieces[1 + 2 * SECTIONS_MOST] = {SPAN_OF(&header, 1)};
+    byte_span pieces[1 + 2 * SECTIONS_MOST] = {{(const uint8_t *)&header, header_size(count)}};
     for (size_t i = 0; i < count; i++) {
         header.sizes[i] = sections[i].size;
         pieces[1 + 2 * i] = sections[i];
@@ -28,7 +33,7 @@ bool sections_write(const char *path, uint64_t format, const byte_span *sections
 
 static bool find_sections(byte_span file, uint64_t format, byte_span *sections, size_t count) {
     const sections_header *header = (const sections_header *)file.data;
-    size_t offset = sizeof *header;
+    size_t offset = header_size(count);
     if (file.size < offset || file.size % ALIGNMENT || header->format != format) {
         return false;
     }

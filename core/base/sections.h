@@ -4,7 +4,7 @@
 #include "core/base/file.h"
 
 enum {
-    SECTIONS_MOST = 15
+    SECTIONS_MOST = 31
 };
 
 /* `format` names the kind of file and its version. */

@@ -2,18 +2,19 @@
 #include "core/flatten/draft.h"
 
 enum {
-    MOST_SAMPLED_EMITTERS = 1 << 22, /* Of surfaces. */
+    MOST_SAMPLED_EMITTERS = 1 << 22, /* Of the surfaces of a world. */
     SIZE_CLASSES = 32,
 };
 
 static size_t emitters_in(const scene_draft *draft, uint32_t shape_index) {
-    return shape_index == SHAPE_SPHERE || shape_index == SHAPE_QUAD ? 1
-                                                                    : draft->shapes[shape_index].mesh.triangle_count;
+    source_kind kind = kind_of_shape(shape_index);
+    return kind == SHAPE_SPHERE || kind == SHAPE_QUAD ? 1 : draft->shapes[shape_index].mesh.triangle_count;
 }
 
 static uint32_t reserve(scene_draft *draft, uint32_t shape_index, rgb radiance) {
     size_t count = emitters_in(draft, shape_index);
-    if (!(v3_largest(radiance) > 0) || !count || count > draft->largest_sampled_shape) {
+    if (!(v3_largest(radiance) > 0) || !count ||
+        count > draft->largest_sampled_shapes[draft->shapes[shape_index].world]) {
         return NO_INDEX;
     }
     draft->emitter_count += count;
@@ -33,7 +34,7 @@ uint32_t draft_emit_from_mesh(scene_draft *draft, uint32_t shape_index, const af
         return first;
     }
     bool mirrored = affine_determinant(placement) < 0;
-    bool is_quad = shape_index == SHAPE_QUAD;
+    bool is_quad = kind_of_shape(shape_index) == SHAPE_QUAD;
     dbox whole = draft_shape_bounds(draft, shape_index, placement);
     for (size_t i = 0; i < emitters_in(draft, shape_index); i++) {
         /* The quad's corners 1 and 3 lie along its edges. */
@@ -57,13 +58,14 @@ uint32_t draft_emit_from_mesh(scene_draft *draft, uint32_t shape_index, const af
     return first;
 }
 
-uint32_t draft_emit_from_sphere(scene_draft *draft, const affine *placement, uint32_t instance_index, rgb radiance) {
-    uint32_t index = reserve(draft, SHAPE_SPHERE, radiance);
+uint32_t draft_emit_from_sphere(scene_draft *draft, uint32_t shape_index, const affine *placement,
+                                uint32_t instance_index, rgb radiance) {
+    uint32_t index = reserve(draft, shape_index, radiance);
     if (index == NO_INDEX) {
         return index;
     }
     bool instanced = instance_index != NO_INDEX;
-    dbox box = draft_shape_bounds(draft, SHAPE_SPHERE, placement);
+    dbox box = draft_shape_bounds(draft, shape_index, placement);
     draft->emitters[index] = (emitter){.origin = instanced ? v3_all(0) : vec3_from(affine_column(placement, 3)),
                                        .shape = EMITTER_SPHERE,
                                        .edge_u.x = instanced ? 1 : (float)dvec3_length(affine_column(placement, 0)),
@@ -75,12 +77,13 @@ uint32_t draft_emit_from_sphere(scene_draft *draft, const affine *placement, uin
 
 /* Whole shapes are left out, the ones with the most triangles first, so that a dense mesh never costs a lamp its place.
  */
-size_t draft_count_emitters(scene_draft *draft) {
+size_t draft_count_emitters(scene_draft *draft, world_kind world) {
     size_t by_size[SIZE_CLASSES] = {0}; /* Class n has the shapes with fewer than 2^n emitters. */
     size_t first_objects[SIZE_CLASSES] = {0};
     for (size_t object = draft->document->object_count; object--;) {
         size_t count = emitters_in(draft, draft->object_shapes[object]);
-        if (count && v3_largest(draft_sampled_emission(draft, object)) > 0) {
+        if (world_of(&draft->document->objects[object]) == world && count &&
+            v3_largest(draft_sampled_emission(draft, object)) > 0) {
             int size_class = ilogb((double)count) + 1;
             by_size[size_class] += count * draft_copy_count(draft, object);
             first_objects[size_class] = draft->document->objects[object].number;
@@ -99,7 +102,7 @@ size_t draft_count_emitters(scene_draft *draft) {
             break;
         }
         total += by_size[size_class];
-        draft->largest_sampled_shape = ((size_t)1 << size_class) - 1;
+        draft->largest_sampled_shapes[world] = ((size_t)1 << size_class) - 1;
     }
     return total;
 }

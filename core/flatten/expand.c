@@ -15,7 +15,7 @@ void *expansion_grow(expansion *self, void *items, size_t count, size_t *capacit
 
 static bool append_object(expansion *self, const object_spec *object, size_t placement_count) {
     job_document *plain = self->plain;
-    self->copies += placement_count * (object->instances ? object->instance_count : 1);
+    self->copies += placement_count * object_copy_count(object);
     if (self->copies > LIMIT_INSTANCES || plain->object_count == LIMIT_INSTANCES) {
         error_set(self->error, ERROR_TOO_LARGE,
                   "this object takes the scene past %d objects, counting each instance of each part of a model",
@@ -52,18 +52,14 @@ static affine upright_transform(const object_spec *object, const model_data *mod
 
 /* In the space of the part's own mesh; 0 if it is drawn as triangles. */
 static double point_radius(const model_object *object, size_t part_index) {
-    const model_part *part = &object->model->data.parts[part_index];
-    part_record *record = &object->model->records[part_index];
+    model_part *part = &object->model->data.parts[part_index];
     if (!part->placement_count || (object->spec.type != OBJECT_POINTS && part->mesh.triangle_count)) {
         return 0;
     }
     if (object->spec.mesh.radius > 0) {
         return object->spec.mesh.radius / (affine_mean_scale(&object->upright) * affine_mean_scale(part->placements));
     }
-    if (record->default_radius == 0) {
-        record->default_radius = points_default_radius(&part->mesh, mesh_bounds(&part->mesh, &AFFINE_IDENTITY, true));
-    }
-    return record->default_radius;
+    return part_default_radius(part);
 }
 
 /* Points rest on the undersides of their spheres. */
@@ -114,13 +110,13 @@ static bool same_form(const part_form *a, const part_form *b) {
 static const part_form *find_form(expansion *self, const model_object *object, size_t part_index,
                                   uint32_t material_index) {
     const color_spec *color = &self->plain->materials[material_index].color;
-    part_record *record = &object->model->records[part_index];
-    part_form wanted = {.next = record->forms,
+    part_form **forms = &object->model->forms[part_index];
+    part_form wanted = {.next = *forms,
                         .colors_from = color->kind == COLOR_ATTRIBUTE ? &color->from_attribute : NULL,
                         .radius = point_radius(object, part_index),
                         .arrays = object->model->data.parts[part_index].mesh};
     wanted.has_own_colors = wanted.arrays.colors && !object->spec.mesh.has_material;
-    for (const part_form *known = record->forms; known; known = known->next) {
+    for (const part_form *known = *forms; known; known = known->next) {
         if (same_form(known, &wanted)) {
             return known;
         }
@@ -139,8 +135,8 @@ static const part_form *find_form(expansion *self, const model_object *object, s
         return NULL;
     }
     *form = wanted;
-    record->forms = form;
-    return !form->colors_from || expansion_color_by_attribute(self, form->colors_from, &form->arrays) ? form : NULL;
+    *forms = form;
+    return form;
 }
 
 static const affine *upright_placements(expansion *self, const model_object *object, const model_part *part) {
@@ -176,7 +172,10 @@ static bool append_part(expansion *self, const model_object *object, size_t part
                              .radius = form->radius,
                              .geometry = form->geometry,
                              .placements = placements,
-                             .placement_count = part->placement_count};
+                             .placement_count = part->placement_count,
+                             .contents = &object->model->contents,
+                             .part = (uint32_t)part_index,
+                             .colors_from = form->colors_from};
     return append_object(self, &plain, part->placement_count);
 }
 
@@ -202,18 +201,42 @@ static bool append_model(expansion *self, const object_spec *written) {
         }
     }
     affine to_scene = affine_then(&object.upright, &object.spec.transform);
+    self->draft->roster_objects[written - self->draft->written->objects].to_world = to_scene;
     return expansion_add_lights_and_camera(self, written, data, &to_scene);
 }
 
-static bool is_plain(const object_spec *object) {
+/* A supplier has every mesh as a model. */
+static bool is_plain(const scene_draft *draft, const object_spec *object) {
     const mesh_spec *mesh = &object->mesh;
-    return !object_has_mesh(object) || (mesh->file == NO_FILE && mesh->up == UP_Y && mesh->fit == 0 && !mesh->rests);
+    return !object_has_mesh(object) ||
+           (mesh->file == NO_FILE && mesh->up == UP_Y && mesh->fit == 0 && !mesh->rests && !draft->supplier);
+}
+
+/* The fixed world goes first, so that no change to a loose object moves its materials. */
+static bool append_worlds(expansion *self, const job_document *document) {
+    for (world_kind world = 0; world < WORLD_COUNT; world++) {
+        for (size_t i = 0; i < document->object_count; i++) {
+            const object_spec *object = &document->objects[i];
+            if (world_of(object) == world &&
+                !(is_plain(self->draft, object) ? append_object(self, object, 1) : append_model(self, object))) {
+                return false;
+            }
+        }
+    }
+    return true;
 }
 
 bool draft_expand(scene_draft *draft, kiln_error *error) {
-    const job_document *document = draft->document;
+    const job_document *document = draft->written = draft->document;
+    draft->roster_objects = arena_alloc(&draft->memory, document->object_count, sizeof *draft->roster_objects);
+    if (!draft->roster_objects) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < document->object_count; i++) {
+        draft->roster_objects[i].to_world = document->objects[i].transform;
+    }
     size_t plain_count = 0;
-    while (plain_count < document->object_count && is_plain(&document->objects[plain_count])) {
+    while (plain_count < document->object_count && is_plain(draft, &document->objects[plain_count])) {
         plain_count++;
     }
     if (plain_count == document->object_count) {
@@ -235,10 +258,5 @@ bool draft_expand(scene_draft *draft, kiln_error *error) {
     for (size_t i = 0; i < document->light_count; i++) {
         self.suns += document->lights[i].type == LIGHT_SUN;
     }
-    for (const object_spec *object = document->objects; object < document->objects + document->object_count; object++) {
-        if (!(is_plain(object) ? append_object(&self, object, 1) : append_model(&self, object))) {
-            return false;
-        }
-    }
-    return true;
+    return append_worlds(&self, document);
 }

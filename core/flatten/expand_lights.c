@@ -45,9 +45,10 @@ static camera_spec place_camera(camera_spec view, const affine *placement) {
 bool expansion_add_lights_and_camera(expansion *self, const object_spec *object, const model_data *model,
                                      const affine *to_scene) {
     scene_summary *summary = &self->draft->summary;
-    for (size_t copy = 0; copy < (object->instances ? object->instance_count : 1); copy++) {
+    for (size_t copy = 0; copy < object_copy_count(object); copy++) {
         affine placement = object->instances ? affine_then(to_scene, &object->instances[copy]) : *to_scene;
-        if (model->camera && !summary->has_camera) {
+        if (model->camera && (!summary->has_camera || object->number < self->camera_object)) {
+            self->camera_object = object->number;
             summary->has_camera = true;
             summary->camera = place_camera(*model->camera, &placement);
         }

@@ -1,5 +1,4 @@
 /* The materials of a model's parts, with their images, in the plain document. */
-#include "core/base/colormap.h"
 #include "core/flatten/expansion.h"
 #include "core/scene/material_change.h"
 #include "core/scene/names.h"
@@ -41,6 +40,8 @@ static bool embed_image(expansion *self, loaded_model *model, uint32_t image) {
     }
     (void)snprintf(name, size, "%s: %s", file.name, source->name);
     file.name = name;
+    file.holder = &model->contents;
+    file.image = image;
     /* An empty file has no address, and must still count as embedded. */
     file.embedded = source->bytes.data ? source->bytes : (byte_span){(const uint8_t *)"", 0};
     plain->files = files;
@@ -71,6 +72,8 @@ static bool adopt_material(expansion *self, loaded_model *model, uint32_t number
     if (change) {
         material_change_apply(change, &self->plain->materials[change->material], &spec);
     }
+    spec.id = model->first_material_id + number;
+    spec.name = model->data.materials[number].name;
     return append_material(self, &spec, index);
 }
 
@@ -124,14 +127,17 @@ static bool apply_changes(expansion *self, const object_spec *object, loaded_mod
 
 static bool unchanged_material(expansion *self, const object_spec *object, loaded_model *model, const model_part *part,
                                uint32_t *out) {
-    static const material_spec WHITE = {.type = MATERIAL_DIFFUSE, .color.values = {{1, 1, 1}}, .alpha = 1};
     if (object->mesh.has_material || (part->material == NO_MATERIAL && !part->mesh.colors)) {
         *out = object->material;
         return true;
     }
+    material_spec white = {.type = MATERIAL_DIFFUSE,
+                           .id = self->plain->materials[object->material].id,
+                           .color.values = {{1, 1, 1}},
+                           .alpha = 1};
     bool is_white = part->material == NO_MATERIAL;
     uint32_t *known = is_white ? &self->white : &model->materials[part->material];
-    bool ok = *known != NO_MATERIAL || (is_white ? append_material(self, &WHITE, known)
+    bool ok = *known != NO_MATERIAL || (is_white ? append_material(self, &white, known)
                                                  : adopt_material(self, model, part->material, NULL, 1, known));
     *out = *known;
     return ok;
@@ -156,33 +162,5 @@ bool expansion_choose_materials(expansion *self, const object_spec *object, load
             return false;
         }
     }
-    return true;
-}
-
-bool expansion_color_by_attribute(expansion *self, const attribute_colors *colors, mesh_data *mesh) {
-    static const float NOT_A_NUMBER[4] = {0.2F, 0.2F, 0.2F, 1};
-    float(*painted)[4] = arena_alloc(&self->draft->memory, mesh->vertex_count, sizeof *painted);
-    if (!painted) {
-        return error_no_memory(self->error);
-    }
-    double low = colors->range[0];
-    double high = colors->range[1];
-    if (low == high) {
-        low = INFINITY;
-        high = -INFINITY;
-        for (size_t i = 0; i < mesh->vertex_count; i++) {
-            double value = mesh->values[i];
-            low = isfinite(value) && value < low ? value : low;
-            high = isfinite(value) && value > high ? value : high;
-        }
-    }
-    float table[COLORMAP_STEPS][4];
-    colormap_fill(colors->colormap, table);
-    for (size_t i = 0; i < mesh->vertex_count; i++) {
-        double share = low == high ? 0.5 : (mesh->values[i] - low) / (high - low);
-        int step = (int)lround(fmin(fmax(share, 0), 1) * (COLORMAP_STEPS - 1));
-        memcpy(painted[i], isnan(mesh->values[i]) ? NOT_A_NUMBER : table[step], sizeof *painted);
-    }
-    mesh->colors = *painted;
     return true;
 }

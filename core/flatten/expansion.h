@@ -14,19 +14,16 @@ struct part_form {
     uint32_t geometry;
 };
 
-typedef struct {
-    part_form *forms;
-    double default_radius; /* 0 until it is needed. */
-} part_record;
-
 /* A file, imported once for each attribute that is asked of it. Its parts have no singular placements. */
-typedef struct loaded_model loaded_model;
 struct loaded_model {
     loaded_model *next;
     uint32_t file;
     const char *attribute;
+    bool as_points;
+    digest contents; /* From a supplier: the name under which it has the model. */
+    uint32_t first_material_id;
     model_data data;
-    part_record *records;  /* For each part. */
+    part_form **forms;     /* For each part. */
     uint32_t *materials;   /* For each of its materials, its index in the plain document, or NO_MATERIAL. */
     uint32_t *image_files; /* For each image, its index in the plain document's files, or NO_FILE. */
 };
@@ -38,6 +35,7 @@ typedef struct {
     loaded_model **models; /* For each of the document's own files. */
     uint32_t white;        /* The material that shows a mesh's own colours, or NO_MATERIAL. */
     size_t copies, suns;
+    uint32_t camera_object; /* The number of the one whose camera the scene has. */
     kiln_error *error;
 } expansion;
 
@@ -46,6 +44,10 @@ void *expansion_grow(expansion *self, void *items, size_t count, size_t *capacit
 
 /* Gives the model of a mesh or points object, which is imported the first time. NULL on failure. */
 loaded_model *expansion_load(expansion *self, const object_spec *object);
+/* Fills in the data of an object's model, with no help from a supplier. */
+bool draft_read_model(scene_draft *draft, const object_spec *object, loaded_model *model, kiln_error *error);
+/* In the space of the part's own mesh. */
+double part_default_radius(model_part *part);
 /* Adds the model's lights, and its camera if it is the first. `to_scene` leaves out the object's instances. */
 bool expansion_add_lights_and_camera(expansion *self, const object_spec *object, const model_data *model,
                                      const affine *to_scene);
@@ -54,5 +56,3 @@ bool expansion_add_lights_and_camera(expansion *self, const object_spec *object,
  * times the model's size. */
 bool expansion_choose_materials(expansion *self, const object_spec *object, loaded_model *model, double scale,
                                 uint32_t *out);
-/* Replaces the mesh's colours with those of its `values`. */
-bool expansion_color_by_attribute(expansion *self, const attribute_colors *colors, mesh_data *mesh);

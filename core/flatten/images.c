@@ -68,6 +68,19 @@ static bool load_images(image_batch *batch, kiln_error *error) {
     return true;
 }
 
+static bool supply_images(const image_batch *batch, kiln_error *error) {
+    draft_supplier *supplier = batch->draft->supplier;
+    for (image_task *task = batch->tasks; task < batch->tasks + batch->count; task++) {
+        placed_image image;
+        if (!supplier->image(supplier, batch->draft, task->file, task->as_linear, &image, error)) {
+            return false;
+        }
+        task->placed = image.placed;
+        task->image.was_srgb = image.was_srgb;
+    }
+    return true;
+}
+
 /* Adds a task for each file that a map uses. */
 static void list_maps(image_batch *batch) {
     const job_document *document = batch->draft->document;
@@ -84,8 +97,9 @@ static void list_maps(image_batch *batch) {
 
 bool draft_load_images(scene_draft *draft, kiln_error *error) {
     const job_document *document = draft->document;
-    image_batch batch = {.draft = draft,
-                         .tasks = arena_alloc(&draft->memory, document->file_count + 1, sizeof *batch.tasks)};
+    size_t most = document->material_count * MAP_COUNT;
+    most = most < document->file_count ? most : document->file_count;
+    image_batch batch = {.draft = draft, .tasks = arena_alloc(&draft->memory, most + 1, sizeof *batch.tasks)};
     draft->images = arena_alloc(&draft->memory, document->file_count, sizeof *draft->images);
     if (!batch.tasks || !draft->images) {
         return error_no_memory(error);
@@ -94,7 +108,7 @@ bool draft_load_images(scene_draft *draft, kiln_error *error) {
         batch.tasks[batch.count++] = (image_task){.file = document->environment.file, .as_linear = true};
     }
     list_maps(&batch);
-    bool ok = load_images(&batch, error);
+    bool ok = draft->supplier ? supply_images(&batch, error) : load_images(&batch, error);
     for (image_task *task = batch.tasks; task < batch.tasks + batch.count; task++) {
         if (task->as_linear) {
             draft->summary.constants.sky.image = task->placed;

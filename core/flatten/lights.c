@@ -73,7 +73,7 @@ static double brightest_radiance(const scene_draft *draft) {
     return brightest;
 }
 
-bool draft_add_lights(scene_draft *draft, kiln_error *error) {
+void draft_add_lights(scene_draft *draft) {
     const job_document *document = draft->document;
     scene_constants *all = &draft->summary.constants;
     for (const light_spec *spec = document->lights; spec < document->lights + document->light_count; spec++) {
@@ -86,6 +86,9 @@ bool draft_add_lights(scene_draft *draft, kiln_error *error) {
     share_samples(draft);
     /* Of a sum's 63 bits, 38 lie below the brightest light, and 25 are for the samples and for rare strong ones. */
     all->film_unit = (float)exp2(fmin(fmax(ceil(log2(brightest_radiance(draft))) - 38, -120), 64));
+}
+
+bool draft_build_light_tree(scene_draft *draft, kiln_error *error) {
     if (!draft->emitter_count) {
         return true;
     }

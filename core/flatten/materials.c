@@ -65,7 +65,8 @@ static material material_from(const scene_draft *draft, const material_spec *spe
                        .alpha = smooth ? 0 : (float)alpha,
                        .second = vec3_from(spec->color.values[1]),
                        .ior = (float)spec->ior,
-                       .checker_scale = (float)spec->color.scale};
+                       .checker_scale = (float)spec->color.scale,
+                       .id = spec->id};
     if (spec->has_eta_k) {
         result.bsdf = BSDF_METAL;
         result.color = vec3_from(spec->k);
@@ -130,13 +131,27 @@ static material_details details_from(scene_draft *draft, const material_spec *sp
 
 static bool has_detailed_shape(const scene_draft *draft) {
     bool found = false;
-    for (size_t i = 0; i < draft->shape_count; i++) {
-        found = found || draft->shapes[i].mesh.colors;
-    }
     for (size_t i = 0; i < draft->document->object_count; i++) {
-        found = found || draft->document->objects[i].motion;
+        const object_spec *object = &draft->document->objects[i];
+        found = found || object->motion ||
+                (object_has_mesh(object) && (object->mesh.arrays.colors || object->mesh.colors_from));
     }
     return found;
+}
+
+static bool load_texels(scene_draft *draft, bool has_pbr, bool has_solid, kiln_error *error) {
+    if (!has_pbr) {
+        return draft_load_images(draft, error);
+    }
+    if (draft->supplier) {
+        return draft->supplier->albedos(draft->supplier, draft, has_solid, error) && draft_load_images(draft, error);
+    }
+    draft_reserve_albedo_tables(draft, has_solid);
+    if (!draft_load_images(draft, error)) {
+        return false;
+    }
+    draft_fill_albedo_tables(draft);
+    return true;
 }
 
 bool draft_load_materials(scene_draft *draft, kiln_error *error) {
@@ -160,14 +175,8 @@ bool draft_load_materials(scene_draft *draft, kiln_error *error) {
     if (!draft->materials || !draft->details || !draft->maps) {
         return error_no_memory(error);
     }
-    if (has_pbr) {
-        draft_reserve_albedo_tables(draft, has_solid);
-    }
-    if (!draft_load_images(draft, error)) {
+    if (!load_texels(draft, has_pbr, has_solid, error)) {
         return false;
-    }
-    if (has_pbr) {
-        draft_fill_albedo_tables(draft);
     }
     for (size_t i = 0; i < count; i++) {
         draft->materials[i] = material_from(draft, &specs[i]);

@@ -1,6 +1,11 @@
 #include "core/flatten/model_bounds.h"
 
+#include "core/flatten/extents.h"
+
 dbox mesh_bounds(const mesh_data *mesh, const affine *placement, bool as_points) {
+    if (mesh->extents) {
+        return extents_bounds(mesh->extents, placement);
+    }
     as_points = as_points || !mesh->triangle_count;
     size_t count = as_points ? mesh->vertex_count : 3 * mesh->triangle_count;
     dbox box = DBOX_EMPTY;

@@ -2,6 +2,10 @@
  * so automatic framing can come closer. */
 #include "core/flatten/draft.h"
 
+enum {
+    MOST_MEASURED_TRIANGLES = 1 << 24
+};
+
 typedef struct {
     vec3 center;
     float ball, cylinder; /* Radii. */
@@ -13,27 +17,47 @@ static void outline_add(outline *self, vec3 point, float radius) {
     self->cylinder = max_f(v3_length(v3(offset.x, 0, offset.z)) + radius, self->cylinder);
 }
 
-void draft_measure_outline(scene_draft *draft) {
-    const prototype *world = &draft->prototypes[0];
-    const primitive *end = draft->primitives + world->triangle_count + world->sphere_count + world->instance_count;
-    outline found = {.center = vec3_from(dbox_center(draft->summary.bounds))};
-    for (const primitive *shape = draft->primitives; shape < end; shape++) {
-        bool is_instance = shape->tags & TAG_INSTANCE;
-        uint32_t material_index =
-            is_instance ? draft->instances[shape->link].material : shape->tags & TAG_MATERIAL_MASK;
-        if (draft->materials[material_index].bsdf == BSDF_SHADOW_CATCHER) {
-            continue;
+static void add_shape(outline *self, const primitive *shape, const transform *to_world) {
+    const vec3 corners[] = {shape->a, shape->b, shape->c};
+    for (int i = 0; i < (shape->tags & TAG_SPHERE ? 1 : 3); i++) {
+        outline_add(self, to_world ? transform_point(to_world, corners[i]) : corners[i],
+                    shape->tags & TAG_SPHERE ? shape->b.x : 0);
+    }
+}
+
+/* A mesh is framed by its triangles, named or not, as long as `spare` lasts. */
+static void add_instance(outline *self, const scene_draft *draft, const primitive *entry, size_t *spare) {
+    const instance *placed = &draft->instances[entry->link];
+    const prototype *run = &draft->prototypes[placed->prototype];
+    if (run->triangle_count && run->triangle_count <= *spare && placed->motion == NO_INDEX) {
+        *spare -= run->triangle_count;
+        for (uint32_t i = 0; i < run->triangle_count; i++) {
+            add_shape(self, &draft->primitives[run->first + i], &placed->to_world);
         }
-        if (is_instance) {
-            for (int corner = 0; corner < 8; corner++) {
-                outline_add(&found, vec3_from(dbox_corner(primitive_bounds(shape), corner)), 0);
+        return;
+    }
+    for (int corner = 0; corner < 8; corner++) {
+        outline_add(self, vec3_from(dbox_corner(primitive_bounds(entry), corner)), 0);
+    }
+}
+
+void draft_measure_outline(scene_draft *draft) {
+    outline found = {.center = vec3_from(dbox_center(draft->summary.bounds))};
+    for (world_kind world = 0; world < WORLD_COUNT; world++) {
+        size_t spare = world == WORLD_LOOSE ? MOST_MEASURED_TRIANGLES : 0;
+        const primitive *first = draft->primitives + draft->prototypes[world].first;
+        for (const primitive *shape = first; shape < first + prototype_size(&draft->prototypes[world]); shape++) {
+            bool is_instance = shape->tags & TAG_INSTANCE;
+            uint32_t material_index =
+                is_instance ? draft->instances[shape->link].material : shape->tags & TAG_MATERIAL_MASK;
+            if (draft->materials[material_index].bsdf == BSDF_SHADOW_CATCHER) {
+                continue;
             }
-        } else if (shape->tags & TAG_SPHERE) {
-            outline_add(&found, shape->a, shape->b.x);
-        } else {
-            outline_add(&found, shape->a, 0);
-            outline_add(&found, shape->b, 0);
-            outline_add(&found, shape->c, 0);
+            if (is_instance) {
+                add_instance(&found, draft, shape, &spare);
+            } else {
+                add_shape(&found, shape, NULL);
+            }
         }
     }
     draft->summary.ball_radius = found.ball;

@@ -8,15 +8,22 @@ bool scene_file_write(const char *path, const byte_span sections[SECTION_COUNT],
     return sections_write(path, SCENE_FORMAT, sections, SECTION_COUNT, false, error);
 }
 
+scene_file scene_file_of(const byte_span sections[SECTION_COUNT]) {
+    scene_file file = {.summary = (const scene_summary *)sections[SECTION_SUMMARY].data,
+                       .prototypes = (const prototype *)sections[SECTION_PROTOTYPES].data,
+                       .prototype_count = sections[SECTION_PROTOTYPES].size / sizeof(prototype)};
+    memcpy(file.sections, sections, sizeof file.sections);
+    return file;
+}
+
 bool scene_file_open(const char *path, scene_file *out, kiln_error *error) {
-    scene_file file = {0};
-    if (!sections_map(path, SCENE_FORMAT, &file.mapping, file.sections, SECTION_COUNT, error)) {
+    byte_span mapping = {0};
+    byte_span sections[SECTION_COUNT];
+    if (!sections_map(path, SCENE_FORMAT, &mapping, sections, SECTION_COUNT, error)) {
         return false;
     }
-    file.summary = (const scene_summary *)file.sections[SECTION_SUMMARY].data;
-    file.prototypes = (const prototype *)file.sections[SECTION_PROTOTYPES].data;
-    file.prototype_count = file.sections[SECTION_PROTOTYPES].size / sizeof(prototype);
-    *out = file;
+    *out = scene_file_of(sections);
+    out->mapping = mapping;
     return true;
 }
 
@@ -39,8 +46,16 @@ scene_view scene_file_view(const scene_file *file, const byte_span sections[SECT
         .emitters = (const emitter *)sections[SECTION_EMITTERS].data,
         .light_nodes = (const light_node *)sections[SECTION_LIGHT_NODES].data,
         .sky_pyramid = (const vec4 *)sections[SECTION_SKY_PYRAMID].data,
+        .run_labels = (const copy_label *)sections[SECTION_RUN_LABELS].data,
+        .instance_labels = (const copy_label *)sections[SECTION_INSTANCE_LABELS].data,
         .constants = file->summary->constants,
     };
+}
+
+scene_roster scene_file_roster(const scene_file *file) {
+    scene_roster roster;
+    memcpy(roster.parts, &file->sections[SECTION_ROSTER], sizeof roster.parts);
+    return roster;
 }
 
 dbox primitive_bounds(const primitive *shape) {

@@ -4,6 +4,7 @@
 #include "core/base/box.h"
 #include "core/base/look.h"
 #include "core/base/sections.h"
+#include "core/flatten/roster.h"
 #include "core/kernel/scene.h"
 
 typedef struct {
@@ -31,7 +32,10 @@ typedef enum {
     SECTION_EMITTERS,
     SECTION_LIGHT_NODES,
     SECTION_SKY_PYRAMID,
-    SECTION_COUNT,
+    SECTION_RUN_LABELS,
+    SECTION_INSTANCE_LABELS,
+    SECTION_ROSTER, /* Its parts, which no device needs. */
+    SECTION_COUNT = SECTION_ROSTER + ROSTER_PART_COUNT,
 } scene_section;
 
 typedef struct {
@@ -40,16 +44,32 @@ typedef struct {
     const scene_summary *summary;
     const prototype *prototypes;
     size_t prototype_count;
+    /* A batch's frame has no sections of primitives, their attributes or texels, and has these for each prototype. */
+    const primitive *const *runs;
 } scene_file;
 
 bool scene_file_write(const char *path, const byte_span sections[SECTION_COUNT], kiln_error *error);
 /* Fails as sections_map does. */
 bool scene_file_open(const char *path, scene_file *out, kiln_error *error);
+/* A scene in memory. */
+scene_file scene_file_of(const byte_span sections[SECTION_COUNT]);
 /* Takes a scene_file of {0} too. */
 void scene_file_close(scene_file *file);
 
 /* `sections` are the file's own, or their copies on a device. */
 scene_view scene_file_view(const scene_file *file, const byte_span sections[SECTION_COUNT]);
+
+scene_roster scene_file_roster(const scene_file *file);
+
+/* A prototype's primitives. */
+static inline const primitive *scene_file_run(const scene_file *file, size_t index) {
+    return file->runs ? file->runs[index]
+                      : (const primitive *)file->sections[SECTION_PRIMITIVES].data + file->prototypes[index].first;
+}
+
+static inline uint32_t prototype_size(const prototype *run) {
+    return run->triangle_count + run->sphere_count + run->instance_count;
+}
 
 static inline vec3 vec3_from(dvec3 v) {
     return v3((float)v.x, (float)v.y, (float)v.z);

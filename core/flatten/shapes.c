@@ -6,7 +6,8 @@
 #define FOG_BOX_MARGIN 1e-4
 
 enum {
-    SMOOTH_MODES = SMOOTH_NEVER + 1
+    SMOOTH_MODES = SMOOTH_NEVER + 1,
+    VARIANTS = WORLD_COUNT * SMOOTH_MODES,
 };
 
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
 
 /* What the meshes loaded so far add up to. */
 typedef struct {
-    uint32_t *known_shapes; /* The shape of each geometry in each smooth_mode, or 0. */
+    uint32_t *known_shapes; /* The shape of each geometry in each world and smooth_mode, or 0. */
     size_t triangles, points;
     skip_tally not_finite, no_area, repeated, lost_points;
 } mesh_ledger;
@@ -75,11 +76,17 @@ static void warn_of_skipped(scene_draft *draft, skip_tally tally, const char *no
     error_locate(warning, "/objects/%zu", tally.first_object);
 }
 
+static bool colored_arrays(scene_draft *draft, const object_spec *spec, mesh_data *out, kiln_error *error) {
+    *out = spec->mesh.arrays;
+    out->extents = NULL;
+    return !spec->mesh.colors_from || mesh_color_by_attribute(out, spec->mesh.colors_from, &draft->memory, error);
+}
+
 static bool load_points(scene_draft *draft, const object_spec *spec, mesh_ledger *ledger, source_shape *out,
                         kiln_error *error) {
-    mesh_data cloud = spec->mesh.arrays;
+    mesh_data cloud;
     size_t skipped = 0;
-    if (!points_clean(&cloud, &draft->memory, &skipped, error)) {
+    if (!colored_arrays(draft, spec, &cloud, error) || !points_clean(&cloud, &draft->memory, &skipped, error)) {
         return false;
     }
     ledger->points += cloud.vertex_count;
@@ -104,9 +111,9 @@ static bool load_points(scene_draft *draft, const object_spec *spec, mesh_ledger
 
 static bool load_mesh(scene_draft *draft, const object_spec *spec, mesh_ledger *ledger, source_shape *out,
                       kiln_error *error) {
-    mesh_data mesh = spec->mesh.arrays;
+    mesh_data mesh;
     mesh_skipped skipped = {0};
-    if (!mesh_clean(&mesh, &draft->memory, &skipped, error)) {
+    if (!colored_arrays(draft, spec, &mesh, error) || !mesh_clean(&mesh, &draft->memory, &skipped, error)) {
         return false;
     }
     ledger->triangles += mesh.triangle_count;
@@ -128,22 +135,35 @@ static bool load_mesh(scene_draft *draft, const object_spec *spec, mesh_ledger *
     return true;
 }
 
+static bool is_supplied(const scene_draft *draft, const object_spec *spec) {
+    return draft->supplier && world_of(spec) == WORLD_LOOSE;
+}
+
+static bool load_shape(scene_draft *draft, const object_spec *spec, mesh_ledger *ledger, source_shape *out,
+                       kiln_error *error) {
+    bool ok = is_supplied(draft, spec)
+                  ? draft->supplier->shape(draft->supplier, draft, spec, out, error)
+                  : (spec->type == OBJECT_POINTS ? load_points : load_mesh)(draft, spec, ledger, out, error);
+    out->world = world_of(spec);
+    return ok;
+}
+
 static bool find_shape(scene_draft *draft, size_t object, mesh_ledger *ledger, kiln_error *error) {
-    static const uint32_t unit_shapes[] = {
+    static const source_kind unit_kinds[] = {
         [OBJECT_SPHERE] = SHAPE_SPHERE, [OBJECT_QUAD] = SHAPE_QUAD, [OBJECT_BOX] = SHAPE_BOX};
     const object_spec *spec = &draft->document->objects[object];
     if (!object_has_mesh(spec)) {
-        draft->object_shapes[object] = unit_shapes[spec->type];
-        return true;
+        draft->object_shapes[object] = world_of(spec) * SHAPE_MESH + unit_kinds[spec->type];
+        source_shape *unit = &draft->shapes[draft->object_shapes[object]];
+        return !is_supplied(draft, spec) || unit->prototype || load_shape(draft, spec, ledger, unit, error);
     }
     uint32_t own = 0;
-    uint32_t *index = spec->mesh.geometry
-                          ? &ledger->known_shapes[SMOOTH_MODES * (size_t)spec->mesh.geometry + spec->mesh.smooth]
-                          : &own;
+    size_t variant = (size_t)world_of(spec) * SMOOTH_MODES + spec->mesh.smooth;
+    uint32_t *index =
+        spec->mesh.geometry ? &ledger->known_shapes[VARIANTS * (size_t)spec->mesh.geometry + variant] : &own;
     if (!*index) {
         *index = (uint32_t)draft->shape_count++;
-        if (!(spec->type == OBJECT_POINTS ? load_points : load_mesh)(draft, spec, ledger, &draft->shapes[*index],
-                                                                     error)) {
+        if (!load_shape(draft, spec, ledger, &draft->shapes[*index], error)) {
             return false;
         }
     }
@@ -151,20 +171,39 @@ static bool find_shape(scene_draft *draft, size_t object, mesh_ledger *ledger, k
     return true;
 }
 
+static size_t count_meshes(const scene_draft *draft) {
+    size_t count = 0;
+    for (size_t i = 0; i < draft->document->object_count; i++) {
+        const object_spec *spec = &draft->document->objects[i];
+        count += object_has_mesh(spec) && !draft->skips[world_of(spec)];
+    }
+    return count;
+}
+
+static void add_unit_shapes(scene_draft *draft, world_kind world) {
+    source_shape *units = &draft->shapes[draft->shape_count];
+    units[SHAPE_SPHERE] = (source_shape){.bounds = UNIT_BOUNDS};
+    units[SHAPE_QUAD] = shape_of_faces(QUAD_CORNERS, 1);
+    units[SHAPE_BOX] = shape_of_faces(BOX_CORNERS, 6);
+    units[SHAPE_SPHERE].world = units[SHAPE_QUAD].world = units[SHAPE_BOX].world = world;
+    draft->shape_count += SHAPE_MESH;
+}
+
 bool draft_load_shapes(scene_draft *draft, kiln_error *error) {
     const job_document *document = draft->document;
     mesh_ledger ledger = {.known_shapes =
-                              arena_alloc(&draft->memory, draft->geometry_count, SMOOTH_MODES * sizeof(uint32_t))};
-    draft->shapes = arena_alloc(&draft->memory, SHAPE_FIRST_MESH + document->object_count, sizeof *draft->shapes);
+                              arena_alloc(&draft->memory, draft->geometry_count, VARIANTS * sizeof(uint32_t))};
+    draft->shapes = arena_alloc(&draft->memory, UNIT_SHAPE_COUNT + count_meshes(draft), sizeof *draft->shapes);
     draft->object_shapes = arena_alloc(&draft->memory, document->object_count, sizeof *draft->object_shapes);
     if (!ledger.known_shapes || !draft->shapes || !draft->object_shapes) {
         return error_no_memory(error);
     }
-    draft->shapes[SHAPE_SPHERE] = (source_shape){.bounds = {{-1, -1, -1}, {1, 1, 1}}};
-    draft->shapes[SHAPE_QUAD] = shape_of_faces(QUAD_CORNERS, 1);
-    draft->shapes[SHAPE_BOX] = shape_of_faces(BOX_CORNERS, 6);
-    draft->shape_count = SHAPE_FIRST_MESH;
+    add_unit_shapes(draft, WORLD_FIXED);
+    add_unit_shapes(draft, WORLD_LOOSE);
     for (size_t object = 0; object < document->object_count; object++) {
+        if (draft->skips[world_of(&document->objects[object])]) {
+            continue;
+        }
         if (!find_shape(draft, object, &ledger, error)) {
             return false;
         }
@@ -177,16 +216,12 @@ bool draft_load_shapes(scene_draft *draft, kiln_error *error) {
     return true;
 }
 
-static size_t instance_count(const object_spec *spec) {
-    return spec->instances ? spec->instance_count : 1;
-}
-
 size_t draft_copy_count(const scene_draft *draft, size_t object) {
     const object_spec *spec = &draft->document->objects[object];
-    if (dbox_is_empty(draft->shapes[draft->object_shapes[object]].bounds)) {
+    if (draft->skips[world_of(spec)] || dbox_is_empty(draft->shapes[draft->object_shapes[object]].bounds)) {
         return 0;
     }
-    return instance_count(spec) * (object_has_mesh(spec) && spec->mesh.placements ? spec->mesh.placement_count : 1);
+    return object_copy_count(spec) * (object_has_mesh(spec) && spec->mesh.placements ? spec->mesh.placement_count : 1);
 }
 
 affine draft_before_transform(const scene_draft *draft, size_t object, size_t copy) {
@@ -207,7 +242,7 @@ affine draft_before_transform(const scene_draft *draft, size_t object, size_t co
         return affine_from_columns((dvec3){size.x, 0, 0}, (dvec3){0, size.y, 0}, (dvec3){0, 0, size.z}, corner);
     }
     default:
-        return spec->mesh.placements ? spec->mesh.placements[copy / instance_count(spec)] : AFFINE_IDENTITY;
+        return spec->mesh.placements ? spec->mesh.placements[copy / object_copy_count(spec)] : AFFINE_IDENTITY;
     }
 }
 
@@ -228,7 +263,7 @@ affine draft_placement(const scene_draft *draft, size_t object, size_t copy) {
 }
 
 dbox draft_shape_bounds(const scene_draft *draft, uint32_t shape_index, const affine *placement) {
-    if (shape_index != SHAPE_SPHERE) {
+    if (kind_of_shape(shape_index) != SHAPE_SPHERE) {
         return dbox_transform(placement, draft->shapes[shape_index].bounds);
     }
     dvec3 reach = {dvec3_length(affine_row(placement, 0)), dvec3_length(affine_row(placement, 1)),

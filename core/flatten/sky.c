@@ -6,8 +6,6 @@
 #include "core/flatten/pyramid.h"
 #include "core/kernel/environment.h"
 
-#define BRIGHTEST_TEXEL 1e30f /* Keeps a file's largest values, times `strength`, finite. */
-
 typedef struct {
     vec4 *texels;
     uint32_t width, height;
@@ -22,8 +20,7 @@ static double row_sine(const sky_grid *sky, uint32_t row) {
 }
 
 /* Returns the mean radiance over all directions. */
-static double apply_strength(scene_draft *draft, const sky_grid *sky) {
-    float strength = (float)draft->document->environment.strength;
+static double measure_radiance(scene_draft *draft, const sky_grid *sky) {
     double sum = 0;
     double weights = 0;
     float brightest = 0;
@@ -31,13 +28,13 @@ static double apply_strength(scene_draft *draft, const sky_grid *sky) {
         double sine = row_sine(sky, row);
         for (uint32_t column = 0; column < sky->width; column++) {
             vec4 *texel = texel_at(sky, column, row);
-            texel->xyz = v3_min(v3_scale(texel->xyz, strength), v3_all(BRIGHTEST_TEXEL));
+            texel->xyz = v3_min(texel->xyz, v3_all(BRIGHTEST_SKY));
             brightest = max_f(brightest, v3_largest(texel->xyz));
             sum += sine * v3_mean(texel->xyz);
         }
         weights += sine * sky->width;
     }
-    draft->sky_brightest = brightest;
+    draft->sky.brightest = brightest;
     return sum / weights;
 }
 
@@ -64,19 +61,20 @@ static double weigh_texels(const sky_grid *sky, float floor_radiance) {
     return sum / sky->width / sky->height;
 }
 
-static bool add_image(scene_draft *draft, texture image, kiln_error *error) {
+bool draft_measure_sky(scene_draft *draft, kiln_error *error) {
+    texture image = draft->summary.constants.sky.image;
     sky_grid sky = {draft->texels + image.first, image.width, image.height};
     /* With the margin, an image of one colour is not sampled by its rounding errors. */
-    double integral = weigh_texels(&sky, (float)(apply_strength(draft, &sky) * 1.0001));
+    double integral = weigh_texels(&sky, (float)(measure_radiance(draft, &sky) * 1.0001));
     if (integral == 0) {
         return true;
     }
     for (size_t i = 0; i < (size_t)sky.width * sky.height; i++) {
         sky.texels[i].w = (float)(sky.texels[i].w / integral);
     }
-    draft->sky_sampled = 2 * M_PI * M_PI * integral;
-    draft->sky_pyramid_count = pyramid_block_count(sky.width, sky.height + 1);
-    draft->sky_pyramid = arena_alloc(&draft->memory, draft->sky_pyramid_count, sizeof *draft->sky_pyramid);
+    draft->sky.sampled = 2 * M_PI * M_PI * integral;
+    draft->sky.pyramid_count = pyramid_block_count(sky.width, sky.height + 1);
+    draft->sky_pyramid = arena_alloc(&draft->memory, draft->sky.pyramid_count, sizeof *draft->sky_pyramid);
     if (!draft->sky_pyramid) {
         return error_no_memory(error);
     }
@@ -89,7 +87,11 @@ bool draft_add_sky(scene_draft *draft, kiln_error *error) {
     environment *sky = &draft->summary.constants.sky;
     if (sky->image.kind != TEXTURE_NONE) {
         sky->turn = (float)(0.5 + fmod(spec->rotate / 360, 1));
-        return add_image(draft, sky->image, error);
+        sky->strength = (float)spec->strength;
+        bool ok = draft->supplier || draft_measure_sky(draft, error);
+        draft->sky_brightest = fmin(draft->sky.brightest * spec->strength, BRIGHTEST_SKY);
+        draft->sky_sampled = draft->sky.sampled * spec->strength;
+        return ok;
     }
     sky->bottom = vec3_from(dvec3_scale(spec->bottom, spec->strength));
     sky->top = vec3_from(dvec3_scale(spec->top, spec->strength));

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 enum {
-    MOST_SURVEYED = 1024
+    MOST_SURVEYED = 1024,
+    FLOOR_RATIO = 64,
+    FARTHEST_SIZES = 256, /* From the origin, in their own size, at which objects still have fine detail. */
 };
 
 typedef struct {
@@ -28,11 +30,11 @@ static double median(double *values, size_t count) {
  * where the detail is. Returns the typical size. */
 static double keep_typical(survey *seen) {
     double sorted[MOST_SURVEYED];
-    memcpy(sorted, seen->sizes, sizeof sorted);
+    memcpy(sorted, seen->sizes, seen->count * sizeof *sorted);
     double typical_size = median(sorted, seen->count);
     size_t kept = 0;
     for (size_t i = 0; i < seen->count; i++) {
-        if (seen->sizes[i] <= 64 * typical_size) {
+        if (seen->sizes[i] <= FLOOR_RATIO * typical_size) {
             seen->x[kept] = seen->x[i];
             seen->y[kept] = seen->y[i];
             seen->z[kept++] = seen->z[i];
@@ -42,11 +44,10 @@ static double keep_typical(survey *seen) {
     return typical_size;
 }
 
-/* On a grid coarser than the objects, so that a scene near the document's origin keeps it, and its round numbers. */
-static dvec3 choose_origin(survey *seen, double typical_size) {
-    double grid = exp2(ceil(log2(fmax(4 * typical_size, 1e-30))));
-    return (dvec3){grid * round(median(seen->x, seen->count) / grid), grid * round(median(seen->y, seen->count) / grid),
-                   grid * round(median(seen->z, seen->count) / grid)};
+/* A grid coarser than the objects lets a scene near the document's origin keep it, and its round numbers. */
+static dvec3 on_grid(dvec3 point, double least_step) {
+    double grid = exp2(ceil(log2(fmax(least_step, 1e-30))));
+    return (dvec3){grid * round(point.x / grid), grid * round(point.y / grid), grid * round(point.z / grid)};
 }
 
 static void survey_add(survey *seen, dbox box) {
@@ -64,17 +65,18 @@ static bool refuse_too_far(const object_spec *spec, size_t copy, kiln_error *err
                            : error_locate(error, "/objects/%u", spec->number);
 }
 
-bool draft_survey(scene_draft *draft, kiln_error *error) {
+static bool survey_world(scene_draft *draft, world_kind world, kiln_error *error) {
     size_t total = 0;
     for (size_t i = 0; i < draft->shape_count; i++) {
-        total += draft->shapes[i].copies;
+        total += draft->shapes[i].world == world ? draft->shapes[i].copies : 0;
     }
     size_t stride = total / MOST_SURVEYED + 1;
     size_t passed = 0;
     survey seen = {0};
     dbox bounds = DBOX_EMPTY;
     for (size_t object = 0; object < draft->document->object_count; object++) {
-        for (size_t copy = 0; copy < draft_copy_count(draft, object); copy++) {
+        size_t copies = world_of(&draft->document->objects[object]) == world ? draft_copy_count(draft, object) : 0;
+        for (size_t copy = 0; copy < copies; copy++) {
             affine placement = draft_placement(draft, object, copy);
             dbox box = draft_shape_bounds(draft, draft->object_shapes[object], &placement);
             if (!(dbox_reach(box) <= LIMIT_COORDINATE)) {
@@ -88,14 +90,43 @@ bool draft_survey(scene_draft *draft, kiln_error *error) {
             }
         }
     }
-    if (dbox_is_empty(bounds)) {
-        draft->typical_size = 1;
-        draft->summary.bounds = draft->shapes[SHAPE_SPHERE].bounds;
-        return true;
+    world_survey found = {
+        .has_copies = total > 0, .has_bounds = !dbox_is_empty(bounds), .bounds = bounds, .typical_size = 1};
+    if (found.has_bounds) {
+        found.typical_size = keep_typical(&seen);
+        dvec3 middle = {median(seen.x, seen.count), median(seen.y, seen.count), median(seen.z, seen.count)};
+        found.origin = on_grid(middle, 4 * found.typical_size);
     }
-    draft->typical_size = keep_typical(&seen);
-    dvec3 origin = choose_origin(&seen, draft->typical_size);
-    draft->summary.origin = origin;
-    draft->summary.bounds = (dbox){dvec3_sub(bounds.min, origin), dvec3_sub(bounds.max, origin)};
+    draft->surveys[world] = found;
     return true;
+}
+
+bool draft_survey(scene_draft *draft, kiln_error *error) {
+    return (draft->skips[WORLD_FIXED] || survey_world(draft, WORLD_FIXED, error)) &&
+           (draft->skips[WORLD_LOOSE] || survey_world(draft, WORLD_LOOSE, error));
+}
+
+/* The fixed world is written out about the origin, so loose objects move the origin only if they must. */
+static dvec3 origin_for(const world_survey *fixed, const world_survey *loose) {
+    if (!fixed->has_copies) {
+        return loose->origin;
+    }
+    double reach = FARTHEST_SIZES * loose->typical_size;
+    bool is_floor = !fixed->has_bounds || fixed->typical_size > FLOOR_RATIO * loose->typical_size;
+    bool is_far = loose->has_bounds && dvec3_length(dvec3_sub(loose->origin, fixed->origin)) > reach;
+    return is_floor && is_far ? on_grid(loose->origin, reach / 2) : fixed->origin;
+}
+
+void draft_choose_origin(scene_draft *draft) {
+    dbox bounds = DBOX_EMPTY;
+    double typical_size = INFINITY;
+    for (const world_survey *each = draft->surveys; each < draft->surveys + WORLD_COUNT; each++) {
+        bounds = each->has_bounds ? dbox_join(bounds, each->bounds) : bounds;
+        typical_size = each->has_bounds ? fmin(typical_size, each->typical_size) : typical_size;
+    }
+    dvec3 origin = origin_for(&draft->surveys[WORLD_FIXED], &draft->surveys[WORLD_LOOSE]);
+    draft->summary.origin = origin;
+    draft->typical_size = dbox_is_empty(bounds) ? 1 : typical_size;
+    draft->summary.bounds =
+        dbox_is_empty(bounds) ? UNIT_BOUNDS : (dbox){dvec3_sub(bounds.min, origin), dvec3_sub(bounds.max, origin)};
 }

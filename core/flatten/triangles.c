@@ -111,7 +111,7 @@ void draft_write_triangles(scene_draft *draft, const source_shape *source, const
         if (mesh->tangents && out->tags & TAG_UVS) {
             write_tangents(&copy, corners, draft->attributes[index].tangents);
         }
-        if (draft->detail_count && (mesh->colors || mesh->second_uvs)) {
+        if ((draft->detail_count || draft->suits_any_material) && (mesh->colors || mesh->second_uvs)) {
             write_extras(mesh, corners, &draft->extras[index]);
             out->tags |= TAG_COLORS;
             draft->extra_count = index < draft->extra_count ? draft->extra_count : index + 1;

@@ -6,6 +6,8 @@
 #include "core/base/arena.h"
 #include "core/base/file.h"
 
+typedef struct extent_tree extent_tree;
+
 typedef struct {
     const dvec3 *positions; /* Double, so that a survey far from the origin keeps its detail. */
     const float *normals;   /* Three for each vertex, or NULL. Any length, even 0 or NaN. */
@@ -14,10 +16,11 @@ typedef struct {
     const uint32_t *indices; /* Three for each triangle, counter-clockwise from the front; all below vertex_count. */
     size_t triangle_count;
     /* For each vertex, or NULL: */
-    const float *second_uvs; /* Two. */
-    const float *colors;     /* Four: linear, from 0 to 1, with alpha last. */
-    const float *tangents;   /* Four: towards +u, and the sign that turns normal x tangent towards +v. */
-    const float *values;     /* One: the attribute that was asked for. */
+    const float *second_uvs;    /* Two. */
+    const float *colors;        /* Four: linear, from 0 to 1, with alpha last. */
+    const float *tangents;      /* Four: towards +u, and the sign that turns normal x tangent towards +v. */
+    const float *values;        /* One: the attribute that was asked for. */
+    const extent_tree *extents; /* Unless NULL, mesh_bounds uses it. No importer makes one. */
 } mesh_data;
 
 /* How many triangles mesh_clean left out, by reason. */

@@ -13,6 +13,7 @@ typedef struct {
     uint32_t material;        /* An index into `materials`, or NO_MATERIAL. */
     const affine *placements; /* One for each copy. They may mirror, and may be singular. */
     size_t placement_count;
+    double default_radius; /* Of its points; 0 until it is needed. */
 } model_part;
 
 typedef struct {

@@ -5,7 +5,7 @@
 
 model_part model_part_in_place(mesh_data mesh, uint32_t material) {
     static const affine in_place = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
-    return (model_part){mesh, material, &in_place, 1};
+    return (model_part){.mesh = mesh, .material = material, .placements = &in_place, .placement_count = 1};
 }
 
 bool model_set_mesh(model_data *model, mesh_data mesh, arena *memory, kiln_error *error) {

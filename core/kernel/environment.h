@@ -10,6 +10,8 @@
 #include "core/kernel/texture.h"
 #include "core/kernel/warp.h"
 
+#define BRIGHTEST_SKY 1e30f /* Keeps a file's largest values, times `strength`, finite. */
+
 typedef struct {
     vec3 direction;
     rgb radiance;
@@ -22,9 +24,10 @@ KERNEL_FN texture sky_image(const scene_view *scene) {
     return image;
 }
 
-KERNEL_FN sky_sample sky_from_texel(vec3 direction, vec4 texel) {
+KERNEL_FN sky_sample sky_from_texel(const environment *sky, vec3 direction, vec4 texel) {
     float sine = sqrtf(square(direction.x) + square(direction.z));
-    sky_sample result = {direction, texel.xyz, texel.w / (2 * square(PI_F) * max_f(sine, 1e-9f))};
+    rgb radiance = v3_min(v3_scale(texel.xyz, sky->strength), v3_all(BRIGHTEST_SKY));
+    sky_sample result = {direction, radiance, texel.w / (2 * square(PI_F) * max_f(sine, 1e-9f))};
     return result;
 }
 
@@ -36,8 +39,9 @@ KERNEL_FN sky_sample sky_evaluate(const scene_view *scene, vec3 direction) {
     }
     texture image = sky_image(scene);
     vec2 angles = direction_angles(direction);
-    return sky_from_texel(direction, texture_bilinear(scene, image, texels_repeating(angles.x + sky->turn, image.width),
-                                                      texels_clamped(angles.y, image.height)));
+    return sky_from_texel(sky, direction,
+                          texture_bilinear(scene, image, texels_repeating(angles.x + sky->turn, image.width),
+                                           texels_clamped(angles.y, image.height)));
 }
 
 /* The columns and rows of the texels at a patch's corners. */
@@ -66,7 +70,8 @@ KERNEL_FN sky_sample sky_draw(const scene_view *scene, vec2 u) {
     float from_top = ((float)patch.row - 0.5f + down) / (float)image.height;
     vec2 tilt = polar(1, from_top / 2);
     vec2 around = polar(tilt.y, longitude - rintf(longitude));
-    sky_sample result = sky_from_texel(v3(around.x, tilt.x, around.y), texel_mix(left_edge, right_edge, across));
+    sky_sample result =
+        sky_from_texel(&scene->constants.sky, v3(around.x, tilt.x, around.y), texel_mix(left_edge, right_edge, across));
     if (from_top <= 0 || from_top >= 1) {
         result.pdf_solid_angle = 0;
     }

@@ -55,11 +55,24 @@ typedef struct {
 } triangle_extras;
 static_assert(sizeof(triangle_extras) == 48, "three loads");
 
-/* A run of primitives: its triangles, then its spheres, then its instances. Prototype 0 is the world, and only it has
- * instances. */
+/* A run of primitives: its triangles, then its spheres, then its instances. The first two prototypes are the worlds,
+ * and only they have instances. */
 typedef struct {
     uint32_t first, triangle_count, sphere_count, instance_count;
 } prototype;
+
+/* A ray meets both worlds. Objects that have a name, and so can differ from frame to frame, are loose. In every array
+ * the fixed world's entries come first. */
+typedef enum {
+    WORLD_FIXED,
+    WORLD_LOOSE,
+    WORLD_COUNT,
+} world_kind;
+
+/* Which copy of which object an instance is, or the primitives of a world from the index `first` on. */
+typedef struct {
+    uint32_t first, object_id, instance_id;
+} copy_label;
 
 typedef struct {
     transform to_object, to_world;
@@ -115,7 +128,8 @@ typedef struct {
     float ior;
     texture color_texture;
     float checker_scale;
-    uint32_t unused[3];
+    uint32_t id;
+    uint32_t unused[2];
 } material;
 static_assert(sizeof(material) == 80, "five loads");
 
@@ -190,6 +204,7 @@ typedef struct {
 typedef struct {
     rgb bottom, top; /* The gradient, used if there is no image. */
     texture image;   /* TEXTURE_NONE or TEXTURE_LINEAR, with each texel's sampling density as its `w`. */
+    float strength;  /* Of the image. */
     float turn;      /* Added to a direction's u. */
     float chance;    /* That a light sample goes to the image. */
 } environment;
@@ -197,7 +212,7 @@ typedef struct {
 /* What is not in an array. */
 typedef struct {
     uint32_t features;
-    uint32_t sun_count;
+    uint32_t sun_count, run_label_count;
     float emitter_chance;               /* That a light sample goes to the light tree. */
     float film_unit;                    /* The radiance of one step of the film's sums; a power of two. */
     uint32_t albedo_table, glass_table; /* In `texels`. */
@@ -220,6 +235,8 @@ typedef struct {
     const emitter *emitters;
     const light_node *light_nodes;
     const vec4 *sky_pyramid;
+    const copy_label *run_labels; /* In the order of `first`. */
+    const copy_label *instance_labels;
     scene_constants constants;
 } scene_view;
 

@@ -17,6 +17,9 @@ typedef struct {
     digest sha256;       /* Of its contents; set by document_bind_files, as is the next. */
     const char *path;    /* Under which it was sent, in canonical_path's spelling. Empty for a data: URI. */
     bool is_model;
+    /* Set when a document is expanded, for an image of a model: the model's contents, and its number there. */
+    const digest *holder;
+    uint32_t image;
 } document_file;
 
 /* A file that came with the job. */
@@ -63,16 +66,22 @@ typedef struct {
     bool has_material; /* The object's own, which replaces those of the file. */
     const material_change *changes;
     size_t change_count;
+    const digest *contents; /* Of `arrays`, in a frame. In one that is expanded, of the model that they are from. */
 
     /* Set when a document is expanded, after which all meshes are arrays: */
     uint32_t geometry;        /* Unless 0, objects with the same number have the same arrays. */
     const affine *placements; /* Each invertible and applied before `transform`. NULL for one copy, as it is. */
     size_t placement_count;
+    uint32_t part;                       /* Of its model. */
+    const attribute_colors *colors_from; /* Unless NULL, its colours are still to be made from its values. */
 } mesh_spec;
 
 typedef struct {
     object_type type;
     uint32_t number;         /* Its place in "objects", which the parts of a model share. */
+    const char *name;        /* Or NULL. */
+    uint32_t id;             /* In the object_id pass. */
+    uint32_t instance_id;    /* Of its first copy. Those of its other instances follow. */
     uint32_t material;       /* An index into `materials`. */
     affine transform;        /* Invertible. */
     const affine *instances; /* Each invertible and applied after `transform`. NULL if the key is absent. */
@@ -92,6 +101,10 @@ typedef struct {
         mesh_spec mesh;
     };
 } object_spec;
+
+static inline size_t object_copy_count(const object_spec *object) {
+    return object->instances ? object->instance_count : 1;
+}
 
 static inline bool object_has_mesh(const object_spec *object) {
     return object->type == OBJECT_MESH || object->type == OBJECT_POINTS;
@@ -147,6 +160,7 @@ typedef struct {
     environment_spec environment; /* With `lights`, holds the studio light if the document has no light of its own. */
     material_spec *materials;     /* Named ones, those written in place, and the default if an object needs it. */
     size_t material_count;
+    uint32_t last_material_id; /* Those of its models' materials come after. */
     object_spec *objects;
     size_t object_count;
     light_spec *lights;

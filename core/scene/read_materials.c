@@ -170,6 +170,7 @@ bool add_material(reader *r, const material_spec *material, uint32_t *index) {
     document->materials = materials;
     *index = document->material_count++;
     materials[*index] = *material;
+    materials[*index].id = ++document->last_material_id;
     return true;
 }
 
@@ -187,7 +188,8 @@ static bool read_named_material(reader *r, cJSON *json) {
     /* A wrong material still gets its name, so that the objects that use it add no errors. */
     material_spec material = BLANK_MATERIAL;
     bool valid = read_family(r, &MATERIAL_FAMILY, json, &material);
-    return add_material(r, &material, index) && valid;
+    material.name = reader_strdup(r, json->string);
+    return material.name && add_material(r, &material, index) && valid;
 }
 
 bool read_named_materials(reader *r, const field *f, cJSON *json, void *out) {

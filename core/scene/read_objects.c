@@ -247,7 +247,12 @@ static bool read_motion(reader *r, const field *f, cJSON *json, void *out) {
 }
 
 static const field OBJECT_FIELDS[] = {
-    {.key = "name", .read = check_name, .help = "A label for the object."},
+    {.key = "name", OBJECT(name), .read = read_name, .help = "A label for the object, by which frames can change it."},
+    {.key = "id",
+     OBJECT(id),
+     .read = read_whole,
+     .range = {.min = 1, .max = INT32_MAX},
+     .help = "Its value in the object_id pass, which objects may share; by default its index plus one."},
     {.key = "material",
      OBJECT(material),
      .read = read_object_material,
@@ -327,6 +332,7 @@ static bool read_object(reader *r, const field *f, cJSON *json, void *out) {
     memset(&draft, 0, sizeof draft);
     draft.spec.transform = AFFINE_IDENTITY;
     draft.spec.number = (uint32_t)r->path[r->depth - 1].index;
+    draft.spec.id = draft.spec.number + 1;
     bool valid = read_nested(r, f, json, &draft) && check_motion(r, &draft.spec) && check_attribute(r, &draft.spec) &&
                  write_default_material(r, json);
     *(object_spec *)out = draft.spec;
@@ -349,5 +355,10 @@ bool read_objects(reader *r, const field *f, cJSON *json, void *out) {
     }
     document->objects =
         read_list(r, f, json, read_object, sizeof(object_spec), LIMIT_INSTANCES, &document->object_count);
+    uint32_t copies = 0;
+    for (size_t i = 0; i < document->object_count; i++) {
+        document->objects[i].instance_id = copies + 1;
+        copies += (uint32_t)object_copy_count(&document->objects[i]);
+    }
     return document->objects != NULL;
 }

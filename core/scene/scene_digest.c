@@ -39,10 +39,11 @@ static void add_numbers(hasher *hash, const double *numbers, size_t count) {
     add_numbers(hash, (double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double))
 
 static void add_text(hasher *hash, const char *text) {
-    add_array(hash, text, strlen(text), 1);
+    add_array(hash, text, text ? strlen(text) : 0, 1);
 }
 
 static void add_material(hasher *hash, const material_spec *of) {
+    add_text(hash, of->name);
     ADD_NUMBERS(hash, of->type, of->color.kind, of->color.scale, of->has_eta_k, of->roughness, of->ior,
                 of->maps != NULL);
     const dvec3 vectors[] = {of->color.values[0], of->color.values[1], of->eta, of->k, of->emission};
@@ -85,8 +86,8 @@ static void add_mesh(hasher *hash, const mesh_spec *spec) {
 }
 
 static void add_object(hasher *hash, const object_spec *object) {
-    add_number(hash, object->type);
-    add_number(hash, object->material);
+    add_text(hash, object->name);
+    ADD_NUMBERS(hash, object->type, object->id, object->material);
     add_transform(hash, &object->transform);
     add_array(hash, object->instances, object->instance_count, sizeof(affine));
     add_array(hash, object->motion, 1, sizeof(affine));

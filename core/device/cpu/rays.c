@@ -27,14 +27,16 @@ typedef struct RTCIntersectContext query_context;
 
 struct ray_scene {
     scene_view view;
+    uint32_t first_instances[WORLD_COUNT];
     size_t count;
-    RTCScene prototypes[];
+    RTCScene *prototypes; /* NULL for one that is empty. */
 };
 
 typedef struct {
     query_context embree;
     const ray_scene *scene;
-    uint32_t moving; /* The instance that this search is within, if Embree does not know it; else NO_INDEX. */
+    uint32_t moving;         /* The instance that this search is within, if Embree does not know it; else NO_INDEX. */
+    uint32_t first_instance; /* Of the world that is searched. */
     ray_hit best;
 } hit_search;
 
@@ -42,7 +44,8 @@ static bool offer_hit(query_context *context, const primitive *shape, float t, v
     hit_search *search = (hit_search *)context;
     ray_hit *best = &search->best;
     uint32_t geometry = context->instID[0];
-    uint32_t placed = geometry == RTC_INVALID_GEOMETRY_ID ? search->moving : geometry - GEOMETRY_FIRST_INSTANCE;
+    uint32_t placed = geometry == RTC_INVALID_GEOMETRY_ID ? search->moving
+                                                          : search->first_instance + geometry - GEOMETRY_FIRST_INSTANCE;
     bool wins = t > 0 && (t < best->t || (t == best->t && best->primitive != NO_INDEX &&
                                           hit_rank(placed, shape->index) < hit_rank(best->instance, best->primitive)));
     if (wins) {
@@ -89,7 +92,13 @@ static ray ray_of(const struct RTCRay *along) {
 
 /* Returns `best`, or a hit in the prototype that comes before it. */
 static ray_hit search_prototype(const ray_scene *scene, uint32_t index, uint32_t moving, ray r, ray_hit best) {
-    hit_search search = {.scene = scene, .moving = moving, .best = best};
+    if (!scene->prototypes[index]) {
+        return best;
+    }
+    hit_search search = {.scene = scene,
+                         .moving = moving,
+                         .first_instance = index < WORLD_COUNT ? scene->first_instances[index] : 0,
+                         .best = best};
     query_begin(&search.embree);
     struct RTCRayHit query = {.ray = embree_ray(r, best.t), .hit.geomID = RTC_INVALID_GEOMETRY_ID};
     if (is_traceable(r)) {
@@ -175,58 +184,95 @@ static RTCScene build_prototype(RTCDevice embree, const scene_view *view, const 
         add_spheres(embree, scene, &view->primitives[run->first + run->triangle_count], run->sphere_count);
     }
     for (uint32_t i = 0; i < run->instance_count; i++) {
-        if (view->instances[i].motion != NO_INDEX) {
-            const primitive *entry = &view->primitives[run->triangle_count + run->sphere_count + i];
+        const primitive *entry = &view->primitives[run->first + run->triangle_count + run->sphere_count + i];
+        const instance *placed = &view->instances[entry->link];
+        if (placed->motion != NO_INDEX) {
             attach(scene, own_geometry(embree, entry, 1, hit_moving_instance), GEOMETRY_FIRST_INSTANCE + i);
             continue;
         }
         RTCGeometry geometry = rtcNewGeometry(embree, RTC_GEOMETRY_TYPE_INSTANCE);
-        rtcSetGeometryInstancedScene(geometry, built[view->instances[i].prototype]);
-        rtcSetGeometryTransform(geometry, 0, RTC_FORMAT_FLOAT3X4_ROW_MAJOR, &view->instances[i].to_world);
+        rtcSetGeometryInstancedScene(geometry, built[placed->prototype]);
+        rtcSetGeometryTransform(geometry, 0, RTC_FORMAT_FLOAT3X4_ROW_MAJOR, &placed->to_world);
         attach(scene, geometry, GEOMETRY_FIRST_INSTANCE + i);
     }
     rtcCommitScene(scene);
     return scene;
 }
 
-ray_scene *rays_build(RTCDevice embree, const scene_file *file, kiln_error *error) {
-    ray_scene *scene = calloc(1, sizeof *scene + file->prototype_count * sizeof(RTCScene));
+ray_scene *rays_open(kiln_error *error) {
+    ray_scene *scene = calloc(1, sizeof *scene);
     if (!scene) {
         error_no_memory(error);
-        return NULL;
     }
-    scene->view = scene_file_view(file, file->sections);
-    scene->count = file->prototype_count;
-    for (size_t i = scene->count; i--;) {
-        scene->prototypes[i] = build_prototype(embree, &scene->view, &file->prototypes[i], scene->prototypes);
-        if (!embree_check(embree, error)) {
-            rays_free(scene);
-            return NULL;
+    return scene;
+}
+
+bool rays_complete(ray_scene *scene, RTCDevice embree, const scene_file *file, const scene_view *view,
+                   kiln_error *error) {
+    if (file->prototype_count > scene->count) {
+        RTCScene *more = reallocarray(scene->prototypes, file->prototype_count, sizeof(RTCScene));
+        if (!more) {
+            return error_no_memory(error);
         }
+        scene->prototypes = more;
+        while (scene->count < file->prototype_count) {
+            more[scene->count++] = NULL;
+        }
+    }
+    scene->view = *view;
+    scene->first_instances[WORLD_LOOSE] = file->prototypes[WORLD_FIXED].instance_count;
+    for (size_t i = file->prototype_count; i--;) {
+        if (!scene->prototypes[i] && prototype_size(&file->prototypes[i])) {
+            scene->prototypes[i] = build_prototype(embree, view, &file->prototypes[i], scene->prototypes);
+            if (!embree_check(embree, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+void rays_forget(ray_scene *scene, size_t first, size_t end) {
+    for (size_t i = first; i < end && i < scene->count; i++) {
+        if (scene->prototypes[i]) {
+            rtcReleaseScene(scene->prototypes[i]);
+            scene->prototypes[i] = NULL;
+        }
+    }
+}
+
+ray_scene *rays_build(RTCDevice embree, const scene_file *file, kiln_error *error) {
+    ray_scene *scene = rays_open(error);
+    scene_view view = scene_file_view(file, file->sections);
+    if (scene && !rays_complete(scene, embree, file, &view, error)) {
+        rays_free(scene);
+        return NULL;
     }
     return scene;
 }
 
 void rays_free(ray_scene *scene) {
-    for (size_t i = 0; scene && i < scene->count; i++) {
-        if (scene->prototypes[i]) {
-            rtcReleaseScene(scene->prototypes[i]);
-        }
+    if (scene) {
+        rays_forget(scene, 0, scene->count);
+        free(scene->prototypes);
+        free(scene);
     }
-    free(scene);
 }
 
 ray_hit rays_closest(const ray_scene *scene, ray r, float t_end, float time) {
-    return search_prototype(scene, 0, NO_INDEX, r,
-                            (ray_hit){.t = t_end, .primitive = NO_INDEX, .instance = NO_INDEX, .time = time});
+    ray_hit best = {.t = t_end, .primitive = NO_INDEX, .instance = NO_INDEX, .time = time};
+    best = search_prototype(scene, WORLD_FIXED, NO_INDEX, r, best);
+    return scene->prototypes[WORLD_LOOSE] ? search_prototype(scene, WORLD_LOOSE, NO_INDEX, r, best) : best;
 }
 
 bool rays_blocked(const ray_scene *scene, ray r, float t_end) {
     query_context context;
     query_begin(&context);
     struct RTCRay query = embree_ray(r, t_end);
-    if (is_traceable(r)) {
-        query_blocked(scene->prototypes[0], &context, &query);
+    for (world_kind world = 0; world < WORLD_COUNT; world++) {
+        if (scene->prototypes[world] && query.tfar >= 0 && is_traceable(r)) {
+            query_blocked(scene->prototypes[world], &context, &query);
+        }
     }
     return query.tfar < 0;
 }

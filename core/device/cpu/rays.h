@@ -9,6 +9,12 @@ typedef struct ray_scene ray_scene;
 
 /* The file must outlive the result. */
 ray_scene *rays_build(RTCDevice embree, const scene_file *file, kiln_error *error);
+/* The same in steps, for a scene that changes. rays_complete builds the prototypes that are new or were forgotten,
+ * from the arrays of `view`, in which the others must not have moved. */
+ray_scene *rays_open(kiln_error *error);
+bool rays_complete(ray_scene *scene, RTCDevice embree, const scene_file *file, const scene_view *view,
+                   kiln_error *error);
+void rays_forget(ray_scene *scene, size_t first, size_t end);
 /* Takes NULL. */
 void rays_free(ray_scene *scene);
 

@@ -80,7 +80,7 @@ static bool cuda_open_scene(device_scene *scene, const char *bvh_path, kiln_erro
         return false;
     }
     cudaError_t status = upload(bvh[BVH_SECTION_NODES], &self->nodes);
-    for (int i = 0; !status && i < SECTION_COUNT; i++) {
+    for (int i = 0; !status && i < SECTION_ROSTER; i++) {
         byte_span source = i == SECTION_PRIMITIVES ? bvh[BVH_SECTION_PRIMITIVES] : scene->file.sections[i];
         status = upload(source, &self->sections[i]);
     }
