@@ -6,22 +6,13 @@
 
 static bool open_array(byte_span file, raster *out, kiln_error *error) {
     npy_array *array = &out->array;
-    if (!npy_open(file, array, error)) {
+    if (!image_open_npy(file, array, error)) {
         return false;
-    }
-    size_t channels = array->shape[2];
-    if (array->rank < 2 || (channels != 1 && channels != 3 && channels != 4)) {
-        return error_set(error, ERROR_INVALID,
-                         "the array's shape is %s; an image is height x width, or that with 1, 3 or 4 channels last",
-                         array->shape_text);
-    }
-    if (array->type != PLY_UINT8 && array->type < PLY_FLOAT32) {
-        return error_set(error, ERROR_INVALID, "an image must hold float32, float64 or uint8; use astype(\"float32\")");
     }
     out->height = (uint32_t)array->shape[0];
     out->width = (uint32_t)array->shape[1];
-    out->stored_channels = (uint32_t)channels;
-    return image_check_size(array->shape[1], array->shape[0], error) && npy_check_whole(array, error);
+    out->stored_channels = (uint32_t)array->shape[2];
+    return true;
 }
 
 bool raster_open(byte_span file, arena *memory, raster *out, kiln_error *error) {

@@ -19,6 +19,9 @@ bool image_import(byte_span file, arena *memory, image_data *out, kiln_error *er
     case SIGNATURE_EXR:
         ok = image_read_exr(file, memory, &image, error);
         break;
+    case SIGNATURE_NPY:
+        ok = image_read_npy(file, memory, &image, error);
+        break;
     default:
         signature_refuse(file, "a PNG, JPEG, OpenEXR or Radiance (.hdr) image", error);
     }

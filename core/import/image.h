@@ -13,5 +13,5 @@ typedef struct {
     bool is_grey;        /* A PNG or a JPEG that stores no colour. */
 } image_data;
 
-/* Reads a PNG, JPEG, OpenEXR or Radiance file, told apart by its contents. The message does not name the file. */
+/* Reads a PNG, JPEG, OpenEXR, Radiance or NPY file, told by its contents. The message does not name the file. */
 bool image_import(byte_span file, arena *memory, image_data *out, kiln_error *error);

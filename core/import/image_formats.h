@@ -2,12 +2,16 @@
 #pragma once
 
 #include "core/import/image.h"
+#include "core/import/npy_array.h"
 
 bool image_read_png(byte_span file, arena *memory, image_data *out, kiln_error *error);
 bool image_read_jpeg(byte_span file, arena *memory, image_data *out, kiln_error *error);
 bool image_read_radiance(byte_span file, arena *memory, image_data *out, kiln_error *error);
 bool image_read_exr(byte_span file, arena *memory, image_data *out, kiln_error *error);
+bool image_read_npy(byte_span file, arena *memory, image_data *out, kiln_error *error);
 
+/* Checks that the array is whole, and has the shape and the type of an image. */
+bool image_open_npy(byte_span file, npy_array *array, kiln_error *error);
 /* Returns the array of `out`, with the values as the file has them: they may be negative or not finite. */
 float *image_read_exr_as_is(byte_span file, arena *memory, image_data *out, kiln_error *error);
 /* Leaves such values in `pixels`, or leaves NULL for a kind of file that it cannot read. */
