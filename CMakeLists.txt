@@ -33,6 +33,7 @@ include(cmake/cuda.cmake)
 add_subdirectory(core)
 add_subdirectory(daemon)
 add_subdirectory(api)
+add_subdirectory(clients/kiln)
 add_subdirectory(systemd)
 
 if(RAYKILN_HAS_CUDA)
