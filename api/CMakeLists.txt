@@ -1,4 +1,4 @@
-pkg_check_modules(API_LIBS REQUIRED IMPORTED_TARGET libmicrohttpd gnutls)
+pkg_check_modules(API_LIBS REQUIRED IMPORTED_TARGET libarchive libmicrohttpd gnutls)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(kiln_api STATIC ${sources})

@@ -78,27 +78,43 @@ static bool waiter_finish(waiter *self, exchange *call, usec longest) {
     return ok;
 }
 
-static bool waiter_finish_picture(waiter *self, exchange *call) {
-    return waiter_finish(self, call, USEC_NEVER) &&
-           (self->watch.error.code == ERROR_NONE || reply_error(call, &self->watch.error));
+static bool waiter_finish_picture(waiter *self, exchange *call, result_file *out) {
+    bool ok = waiter_finish(self, call, USEC_NEVER);
+    bool made = self->watch.error.code == ERROR_NONE && self->watch.file.fd >= 0;
+    if (made && !ok) { /* It came as the caller left. */
+        close(self->watch.file.fd);
+    }
+    *out = self->watch.file;
+    return ok && (made || reply_error(call, &self->watch.error));
 }
 
 bool await_end(exchange *call, const char *id, usec longest) {
+    return await_frame(call, id, UINT32_MAX, longest);
+}
+
+bool await_frame(exchange *call, const char *id, uint32_t frame, usec longest) {
     waiter self;
     if (!waiter_open(&self, call)) {
         return false;
     }
-    service_watch_end(call->jobs, &call->who, id, &self.watch);
+    service_watch_frame(call->jobs, &call->who, id, frame, &self.watch);
     return waiter_finish(&self, call, longest);
 }
 
-bool await_result(exchange *call, const char *id, result_format format) {
+result_status await_result(exchange *call, const char *id, result_key key, result_file *out, kiln_error *error) {
+    result_status status = service_open_result(call->jobs, &call->who, id, key, out, error);
+    if (status == RESULT_REFUSED) {
+        reply_error(call, error);
+    }
+    if (status != RESULT_NOT_MADE) {
+        return status;
+    }
     waiter self;
     if (!waiter_open(&self, call)) {
-        return false;
+        return RESULT_REFUSED;
     }
-    service_make_result(call->jobs, &call->who, id, format, &self.watch);
-    return waiter_finish_picture(&self, call);
+    service_make_result(call->jobs, &call->who, id, key, &self.watch);
+    return waiter_finish_picture(&self, call, out) ? RESULT_OPENED : RESULT_REFUSED;
 }
 
 bool await_preview(exchange *call, result_file *out) {
@@ -108,12 +124,5 @@ bool await_preview(exchange *call, result_file *out) {
     }
     self.watch.width = call->query.width;
     service_preview(call->jobs, &call->who, call->id, &self.watch);
-    if (waiter_finish_picture(&self, call)) {
-        *out = self.watch.file;
-        return true;
-    }
-    if (self.watch.error.code == ERROR_NONE && self.watch.file.fd >= 0) { /* It came as the caller left. */
-        close(self.watch.file.fd);
-    }
-    return false;
+    return waiter_finish_picture(&self, call, out);
 }

@@ -6,7 +6,10 @@
 
 /* Also true once `longest` has passed, which may be USEC_NEVER, and for a job that the caller cannot see. */
 bool await_end(exchange *call, const char *id, usec longest);
-bool await_result(exchange *call, const char *id, result_format format);
+/* The same, but also once this frame is done. */
+bool await_frame(exchange *call, const char *id, uint32_t frame, usec longest);
+/* Opens a result, which it has made if need be. Only with RESULT_REFUSED has it decided the reply. */
+result_status await_result(exchange *call, const char *id, result_key key, result_file *out, kiln_error *error);
 bool await_preview(exchange *call, result_file *out);
 
 bool await_is_stopping(const exchange *call);

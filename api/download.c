@@ -14,10 +14,14 @@ typedef struct {
     uint64_t first, size;
 } file_part;
 
-/* A stored file is replaced by another and never written to, so these tell its contents from any others. */
+/* A stored file is replaced by another and never written to, and a pack is only added to. So these tell a result's
+ * contents from any others. */
 static void make_etag(result_file file, char *out, size_t capacity) {
     struct stat facts = {0};
     fstat(file.fd, &facts);
+    if (file.offset) {
+        facts.st_mtim = (struct timespec){.tv_sec = (time_t)file.offset};
+    }
     (void)snprintf(out, capacity, "\"%jx-%jx-%lx-%" PRIx64 "\"", (uintmax_t)facts.st_ino,
                    (uintmax_t)facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec, file.size);
 }
@@ -90,7 +94,7 @@ void download_file(exchange *call, result_file file, const char *content_type) {
         reply_header(call, MHD_HTTP_HEADER_CONTENT_RANGE, range);
         return;
     }
-    reply_file(call, part.status, file.fd, part.first, part.size, content_type);
+    reply_file(call, part.status, file.fd, file.offset + part.first, part.size, content_type);
     reply_header(call, MHD_HTTP_HEADER_ETAG, etag);
     reply_header(call, MHD_HTTP_HEADER_ACCEPT_RANGES, "bytes");
     if (part.status == MHD_HTTP_PARTIAL_CONTENT) {

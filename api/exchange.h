@@ -10,6 +10,7 @@
 
 typedef struct route route;
 typedef struct event_feed event_feed;
+typedef struct archive_feed archive_feed;
 typedef struct request_tally request_tally;
 
 typedef struct exchange {
@@ -26,6 +27,7 @@ typedef struct exchange {
     request_query query;
     request_body body;
     event_feed *feed;          /* What makes the reply's body, if that is a stream of events. */
+    archive_feed *archive;     /* The same for an archive. */
     LIST_ENTRY(exchange) seat; /* The crowd's own. */
     arena memory;
     usec began;
@@ -35,6 +37,7 @@ typedef struct exchange {
     struct {
         unsigned status; /* 0 until the request is decided. */
         struct MHD_Response *response;
+        bool is_final;     /* Its body is being made, so a later refusal can only cut that off. */
         const char *fault; /* For the log, if the daemon is to blame. */
     } reply;
 } exchange;

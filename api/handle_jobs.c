@@ -1,5 +1,5 @@
+#include "api/archive.h"
 #include "api/await.h"
-#include "api/download.h"
 #include "api/forms.h"
 #include "api/handlers.h"
 #include "api/json.h"
@@ -22,7 +22,7 @@ static job_request request_of(const exchange *call) {
         .channel = call->query.channel,
         .idempotency_key = exchange_header(call, "Idempotency-Key"),
         .expires_in = call->query.expires_in,
-        .awaited = call->query.format,
+        .awaited = call->query.result,
     };
 }
 
@@ -50,23 +50,6 @@ static void send_job(exchange *call, unsigned status, const char *id) {
     }
 }
 
-static void send_result(exchange *call, const char *id, result_format format) {
-    static const char *const content_types[] = {[RESULT_PNG] = "image/png", [RESULT_NPY] = "application/x-npy"};
-    result_file file;
-    kiln_error error;
-    result_status status = RESULT_NOT_MADE;
-    while ((status = service_open_result(call->jobs, &call->who, id, format, &file, &error)) == RESULT_NOT_MADE) {
-        if (!await_result(call, id, format)) {
-            return;
-        }
-    }
-    if (status == RESULT_OPENED) {
-        download_file(call, file, content_types[format]);
-    } else {
-        reply_error(call, &error);
-    }
-}
-
 static void add_receipt(exchange *call, const job_receipt *receipt) {
     link_add_location(call, "jobs", receipt->id.text);
     if (receipt->repeated) {
@@ -85,8 +68,10 @@ void handle_submit(exchange *call) {
 
 /* A cancelled job has a picture too, but a caller who asked for the finished one could not tell them apart. */
 static void send_outcome(exchange *call, const job_snapshot *job) {
-    if (job->state == JOB_DONE) {
-        send_result(call, job->id.text, call->query.format);
+    if (job->state == JOB_DONE && call->query.archive) {
+        archive_send(call, job->id.text, call->query.archive);
+    } else if (job->state == JOB_DONE) {
+        send_result(call, job->id.text, call->query.result);
     } else if (job->error) {
         reply_job_errors(call, job->error, 1);
     } else {
@@ -178,20 +163,5 @@ void handle_cancel(exchange *call) {
         reply_error(call, &error);
     } else if (await_end(call, call->id, CANCEL_WAIT)) {
         send_job(call, MHD_HTTP_OK, call->id);
-    }
-}
-
-void handle_png(exchange *call) {
-    send_result(call, call->id, RESULT_PNG);
-}
-
-void handle_npy(exchange *call) {
-    send_result(call, call->id, RESULT_NPY);
-}
-
-void handle_preview(exchange *call) {
-    result_file file;
-    if (await_preview(call, &file)) {
-        download_file(call, file, "image/png");
     }
 }

@@ -8,7 +8,11 @@ typedef void handler(exchange *call);
 
 /* handle_jobs.c */
 handler handle_submit, handle_render, handle_validate, handle_list, handle_status, handle_patch, handle_delete;
-handler handle_cancel, handle_pause, handle_resume, handle_png, handle_npy, handle_preview;
+handler handle_cancel, handle_pause, handle_resume;
+/* handle_results.c */
+handler handle_png, handle_npy, handle_exr, handle_facts, handle_zip, handle_tar, handle_preview;
+/* Waits for its frame as long as the query allows. */
+void send_result(exchange *call, const char *id, result_key key);
 /* handle_assets.c */
 handler handle_put_asset, handle_get_asset, handle_asset_info, handle_list_assets, handle_delete_asset;
 /* handle_server.c */

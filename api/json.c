@@ -90,7 +90,25 @@ static cJSON *json_links(const exchange *call, const job_id *id) {
     put(object, "events", cJSON_CreateString(link_signed(call, id, "events", &signature).text));
     put(object, "preview", cJSON_CreateString(link_signed(call, id, "preview.png", &signature).text));
     put(object, "image", cJSON_CreateString(link_signed(call, id, "image.png", &signature).text));
+    put(object, "frame", cJSON_CreateString(link_signed(call, id, "frame.json", &signature).text));
+    put(object, "archive", cJSON_CreateString(link_signed(call, id, "archive.zip", &signature).text));
     return object;
+}
+
+static void put_passes(cJSON *object, const job_snapshot *job) {
+    cJSON *passes = cJSON_CreateArray();
+    cJSON *formats = NULL;
+    for (pass_kind pass = 0; pass < PASS_COUNT; pass++) {
+        if (passes_have(job->passes, pass)) {
+            append(passes, cJSON_CreateString(PASS_NAMES[pass]));
+        }
+        if (passes_have(job->passes, pass) && job->formats[pass] != FORMAT_NPY) {
+            formats = formats ? formats : cJSON_CreateObject();
+            put(formats, PASS_NAMES[pass], cJSON_CreateString(FORMAT_NAMES[job->formats[pass]]));
+        }
+    }
+    put(object, "passes", passes);
+    put(object, "formats", formats ? formats : cJSON_CreateNull());
 }
 
 cJSON *json_job(const exchange *call, const job_snapshot *job) {
@@ -112,6 +130,10 @@ cJSON *json_job(const exchange *call, const job_snapshot *job) {
     put(object, "width", integer(job->width));
     put(object, "height", integer(job->height));
     put(object, "samples", integer(job->samples));
+    put(object, "frames", integer(job->frames));
+    put(object, "frames_done", integer(job->frames_done));
+    put(object, "frames_ready", integer(job->frames_ready));
+    put_passes(object, job);
     put(object, "created", time_or_null(job->created));
     put(object, "started", time_or_null(job->started));
     put(object, "finished", time_or_null(job->finished));
@@ -146,7 +168,8 @@ static cJSON *json_preview(const exchange *call, const job_event *event) {
     (void)snprintf(url.text + length, sizeof url.text - length, "&v=%" PRId64, event->id);
     cJSON *object = object_of("id", cJSON_CreateString(job->id.text));
     put(object, "url", cJSON_CreateString(url.text));
-    put(object, "samples", measure((double)job->stats.samples / fmax(1, (double)job->width * job->height)));
+    double samples = (double)job->stats.samples / fmax(1, (double)job->width * job->height);
+    put(object, "samples", measure(job->frames > 1 ? fmin(samples, job->samples) : samples));
     return object;
 }
 

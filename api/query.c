@@ -8,11 +8,65 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const FORMATS[] = {[RESULT_PNG] = "png", [RESULT_NPY] = "npy", NULL};
+static const char *const IMAGE_FORMATS[] = {"png", "npy", "exr", NULL};
+static const char *const RENDER_FORMATS[] = {"png", "npy", "exr", "zip", "tar", NULL};
 
 static bool store_format(parameter_value value, request_query *query) {
-    query->format = value.choice;
+    static const image_format images[] = {FORMAT_PNG, FORMAT_NPY, FORMAT_EXR};
+    query->has_format = value.choice < sizeof images / sizeof *images;
+    if (query->has_format) {
+        query->result.format = images[value.choice];
+    } else {
+        query->archive = strcmp(value.text, "zip") == 0 ? ARCHIVE_OF_ZIP : ARCHIVE_OF_TAR;
+    }
     return true;
+}
+
+static bool store_frame(parameter_value value, request_query *query) {
+    query->has_frame = true;
+    query->result.frame = (uint32_t)value.number;
+    return true;
+}
+
+static bool store_pass(parameter_value value, request_query *query) {
+    query->result.pass = value.choice;
+    return true;
+}
+
+static bool store_passes(parameter_value value, request_query *query) {
+    for (const char *at = value.text;; at++) {
+        size_t length = strcspn(at, ",");
+        pass_kind pass = 0;
+        while (pass < PASS_COUNT && (strncmp(PASS_NAMES[pass], at, length) != 0 || PASS_NAMES[pass][length])) {
+            pass++;
+        }
+        query->passes |= 1u << pass;
+        at += length;
+        if (pass == PASS_COUNT || !*at) {
+            return pass < PASS_COUNT;
+        }
+    }
+}
+
+/* Moves past up to nine digits. */
+static bool read_frame_number(const char **at, uint32_t *out) {
+    size_t length = strspn(*at, "0123456789");
+    *out = (uint32_t)strtoul(*at, NULL, 10);
+    *at += length;
+    return length >= 1 && length <= 9;
+}
+
+static bool store_frames(parameter_value value, request_query *query) {
+    const char *at = value.text;
+    if (!read_frame_number(&at, &query->first_frame)) {
+        return false;
+    }
+    if (!*at) {
+        query->last_frame = query->first_frame;
+        return true;
+    }
+    return *at++ == '-' && (!*at || (read_frame_number(&at, &query->last_frame) && !*at)) &&
+           query->first_frame <= query->last_frame;
 }
 
 static bool store_wait(parameter_value value, request_query *query) {
@@ -75,8 +129,29 @@ static bool store_after(parameter_value value, request_query *query) {
 
 const parameter parameters[] = {
     {PARAMETER_FORMAT, store_format,
-     .about = {"format", .shape = A_CHOICE, .choices = FORMATS, .fallback = JSON_STRING("png"),
-               .help = "The picture's file format."}},
+     .about = {"format", .shape = A_CHOICE, .choices = RENDER_FORMATS, .fallback = JSON_STRING("png"),
+               .help = "The picture's file format, or that of an archive of every frame."}},
+    {PARAMETER_FRAME, store_frame,
+     .about = {"frame", .shape = A_WHOLE, .range = {0, 999999999}, .help = "Which frame, counted from 0."}},
+    {PARAMETER_PASS, store_pass,
+     .about = {"pass", .shape = A_CHOICE, .choices = PASS_NAMES,
+               .help = "Which pass. By default it is the colour, and an EXR has every pass as a layer."}},
+    {PARAMETER_ARCHIVE,
+     store_frames,
+     {"frames", .shape = TEXT_LIKE("^[0-9]{1,9}(-[0-9]{0,9})?$"),
+      .help = "Which frames: 7, 0-999, or 500- for the rest."},
+     "a frame or a rising range, such as 7, 0-999 or 500-"},
+    {PARAMETER_ARCHIVE,
+     store_passes,
+     {"pass", .shape = TEXT_OF(1, 0), .help = "Only these passes, with commas between them."},
+     "names of passes with commas between them, such as color,depth"},
+    {PARAMETER_ARCHIVE, store_format,
+     .about = {"format", .shape = A_CHOICE, .choices = IMAGE_FORMATS,
+               .help = "The format of every pass. By default each is as it is stored."}},
+    {PARAMETER_WAIT_FOR_FRAME, store_wait,
+     .about = {"wait", .shape = A_NUMBER, .range = {0, 86400},
+               .help = "Waits for a frame that is not done, for at most this many seconds each."},
+     .expected = "seconds from 0 to 86400"},
     {PARAMETER_WAIT, store_wait,
      .about = {"wait", .shape = A_NUMBER, .range = {0, 86400},
                .help = "Holds the answer until the job has ended, for at most this many seconds."},
@@ -221,7 +296,10 @@ static enum MHD_Result on_parameter(void *context, enum MHD_ValueKind kind, cons
 
 bool query_read(struct MHD_Connection *connection, unsigned accepted, request_query *out, kiln_error *error) {
     query_reader reading = {.accepted = accepted,
-                            .query = {.format = RESULT_PNG, .priority = PRIORITY_NORMAL, .listing.limit = 100}};
+                            .query = {.result = {.pass = PASS_UNNAMED, .format = FORMAT_PNG},
+                                      .last_frame = UINT32_MAX,
+                                      .priority = PRIORITY_NORMAL,
+                                      .listing.limit = 100}};
     MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, on_parameter, &reading);
     if (reading.error.code != ERROR_NONE) {
         *error = reading.error;

@@ -15,16 +15,30 @@ enum {
     PARAMETER_RUN = 1 << 5,
     PARAMETER_PREVIEW = 1 << 6,
     PARAMETER_SIGNATURE = 1 << 7,
-    PARAMETER_RENDER_KEYS = 1 << 8, /* Any other name overrides a key of `render`, and the document checks it. */
+    PARAMETER_FRAME = 1 << 8,
+    PARAMETER_PASS = 1 << 9,
+    PARAMETER_WAIT_FOR_FRAME = 1 << 10,
+    PARAMETER_ARCHIVE = 1 << 11,
+    PARAMETER_RENDER_KEYS = 1 << 12, /* Any other name overrides a key of `render`, and the document checks it. */
 };
 
 enum {
     LIMIT_QUERY_PARAMETERS = 32
 };
 
+typedef enum {
+    ARCHIVE_NONE,
+    ARCHIVE_OF_ZIP,
+    ARCHIVE_OF_TAR,
+} archive_kind;
+
 /* Its texts belong to the connection. */
 typedef struct {
-    result_format format;
+    result_key result;
+    bool has_frame, has_format;
+    archive_kind archive;             /* As the format of a render. */
+    uint32_t first_frame, last_frame; /* Of an archive; the last is UINT32_MAX if absent. */
+    uint32_t passes;                  /* Of an archive, as a set; 0 for all. */
     usec wait;
     job_query listing;
     digest after_asset; /* Empty if absent. */

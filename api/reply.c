@@ -15,6 +15,10 @@ void reply_header(exchange *call, const char *name, const char *value) {
 }
 
 void reply_with(exchange *call, unsigned status, struct MHD_Response *response, const char *content_type) {
+    if (call->reply.is_final) {
+        MHD_destroy_response(response);
+        return;
+    }
     call->reply.status = status;
     call->reply.response = response;
     if (content_type) {

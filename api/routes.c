@@ -6,7 +6,9 @@
 #include <string.h>
 
 enum {
-    SUBMISSION = PARAMETER_RUN | PARAMETER_RENDER_KEYS
+    SUBMISSION = PARAMETER_RUN | PARAMETER_RENDER_KEYS,
+    OF_FRAME = PARAMETER_SIGNATURE | PARAMETER_FRAME | PARAMETER_WAIT_FOR_FRAME,
+    OF_FRAMES = PARAMETER_SIGNATURE | PARAMETER_ARCHIVE | PARAMETER_WAIT_FOR_FRAME,
 };
 
 const route routes[] = {
@@ -14,15 +16,19 @@ const route routes[] = {
     {"PATCH", "/v1/jobs/{id}", handle_patch, .body = BODY_JSON},
     {"DELETE", "/v1/jobs/{id}", .handle = handle_delete},
     {"POST", "/v1/jobs", handle_submit, SUBMISSION, .body = BODY_JOB},
-    {"POST", "/v1/render", handle_render, SUBMISSION | PARAMETER_FORMAT, .body = BODY_JOB},
+    {"POST", "/v1/render", handle_render, SUBMISSION | PARAMETER_FORMAT | PARAMETER_PASS, .body = BODY_JOB},
     {"POST", "/v1/validate", handle_validate, SUBMISSION, .body = BODY_JOB},
     {"GET", "/v1/jobs", handle_list, .parameters = PARAMETER_JOB_FILTER | PARAMETER_LIMIT},
     {"POST", "/v1/jobs/{id}/cancel", .handle = handle_cancel},
     {"POST", "/v1/jobs/{id}/pause", .handle = handle_pause},
     {"POST", "/v1/jobs/{id}/resume", .handle = handle_resume},
-    {"GET", "/v1/jobs/{id}/image.png", handle_png, .parameters = PARAMETER_SIGNATURE},
-    {"GET", "/v1/jobs/{id}/image.npy", handle_npy, .parameters = PARAMETER_SIGNATURE},
-    {"GET", "/v1/jobs/{id}/preview.png", handle_preview, .parameters = PARAMETER_SIGNATURE | PARAMETER_PREVIEW},
+    {"GET", "/v1/jobs/{id}/image.png", handle_png, .parameters = OF_FRAME | PARAMETER_PASS},
+    {"GET", "/v1/jobs/{id}/image.npy", handle_npy, .parameters = OF_FRAME | PARAMETER_PASS},
+    {"GET", "/v1/jobs/{id}/image.exr", handle_exr, .parameters = OF_FRAME | PARAMETER_PASS},
+    {"GET", "/v1/jobs/{id}/frame.json", handle_facts, .parameters = OF_FRAME},
+    {"GET", "/v1/jobs/{id}/preview.png", handle_preview, .parameters = OF_FRAME | PARAMETER_PASS | PARAMETER_PREVIEW},
+    {"GET", "/v1/jobs/{id}/archive.zip", handle_zip, .parameters = OF_FRAMES},
+    {"GET", "/v1/jobs/{id}/archive.tar", handle_tar, .parameters = OF_FRAMES},
     {"GET", "/v1/jobs/{id}/events", handle_events, .parameters = PARAMETER_SIGNATURE},
     {"GET", "/v1/events", .handle = handle_events},
     {"GET", "/v1/assets", handle_list_assets, .parameters = PARAMETER_AFTER_ASSET | PARAMETER_LIMIT},

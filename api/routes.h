@@ -13,7 +13,7 @@ struct route {
 };
 
 enum {
-    ROUTE_COUNT = 31
+    ROUTE_COUNT = 35
 };
 extern const route routes[];
 

@@ -8,6 +8,7 @@
 #include "api/server.h"
 
 #include "api/access.h"
+#include "api/archive.h"
 #include "api/cors.h"
 #include "api/crowd.h"
 #include "api/events.h"
@@ -183,6 +184,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     }
     bool answered = outcome == MHD_REQUEST_TERMINATED_COMPLETED_OK;
     event_feed_close(call->feed);
+    archive_feed_close(call->archive);
     record_request(call, answered);
     if (answered && call->body_unread) {
         discard_unread_body(call);

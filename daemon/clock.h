@@ -40,6 +40,10 @@ static inline usec usec_first_limit(usec a, usec b) {
     return a && b ? usec_min(a, b) : a + b;
 }
 
+static inline struct timespec usec_to_timespec(usec time) {
+    return (struct timespec){.tv_sec = time / USEC_PER_SECOND, .tv_nsec = time % USEC_PER_SECOND * 1000};
+}
+
 static inline double usec_to_seconds(usec duration) {
     return (double)duration / USEC_PER_SECOND;
 }

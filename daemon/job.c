@@ -15,8 +15,22 @@ const char *const JOB_PRIORITY_NAMES[PRIORITY_COUNT + 1] = {
 };
 
 job_kind job_kind_of(const job_view *view) {
-    (void)view;
-    return KIND_SCENE;
+    return view->batch.count ? KIND_BATCH : KIND_SCENE;
+}
+
+uint32_t job_frame_count(const job_view *view) {
+    if (view->batch.count) {
+        return view->batch.count;
+    }
+    return view->formulas.is_population ? view->formulas.count : 1;
+}
+
+bool job_is_shelved(const job_view *view) {
+    return view->batch.count || (view->formulas.is_population && !view->formulas.is_scored);
+}
+
+bool job_keeps_result(const job_view *view, result_key key) {
+    return !view->batch.count && !view->formulas.is_population && key.content != CONTENT_THUMBNAIL;
 }
 
 job_id job_id_generate(void) {

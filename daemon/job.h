@@ -5,6 +5,7 @@
 #include "core/scene/view.h"
 #include "daemon/clock.h"
 #include "daemon/priority.h"
+#include "daemon/result.h"
 
 /* A UUID in lower case. */
 typedef struct {
@@ -24,15 +25,16 @@ typedef enum {
 /* The kinds of work. Each has a row in the tables of engine/work.c, children/seat.c and children/converter.c. */
 typedef enum {
     KIND_SCENE, /* A single frame. */
+    KIND_BATCH,
     JOB_KIND_COUNT,
 } job_kind;
 
 job_kind job_kind_of(const job_view *view);
-
-typedef enum {
-    RESULT_PNG,
-    RESULT_NPY,
-} result_format;
+uint32_t job_frame_count(const job_view *view);
+/* Whether each frame goes on the job's shelf as it ends. Other jobs have their results once they have ended. */
+bool job_is_shelved(const job_view *view);
+/* Whether such a result is a file in the job's folder. Any other that is made on request is sent and forgotten. */
+bool job_keeps_result(const job_view *view, result_key key);
 
 typedef struct {
     uint64_t samples;      /* Paths traced. */
@@ -52,11 +54,15 @@ typedef struct {
     job_priority priority;
     job_state state;
     uint32_t width, height, samples; /* As asked for; `samples` is for each pixel. */
-    uint64_t queue_position;         /* From 1, among its owner's jobs that wait; 0 if it does not wait. */
-    double eta_seconds;              /* Until its end; 0 if that is not known. */
-    const char *waiting_for;         /* A phrase, if it is held up by more than its turn; else NULL. Never freed. */
-    double progress;                 /* From 0 to 1. */
-    const char *const *devices;      /* The names of those that work or have worked on it. */
+    uint32_t frames, frames_done;
+    uint32_t frames_ready; /* All below this are done. */
+    uint32_t passes;       /* As render_passes gives them. */
+    image_format formats[PASS_COUNT];
+    uint64_t queue_position;    /* From 1, among its owner's jobs that wait; 0 if it does not wait. */
+    double eta_seconds;         /* Until its end; 0 if that is not known. */
+    const char *waiting_for;    /* A phrase, if it is held up by more than its turn; else NULL. Never freed. */
+    double progress;            /* From 0 to 1. */
+    const char *const *devices; /* The names of those that work or have worked on it. */
     size_t device_count;
     usec created, started, finished, expires; /* Since 1970; 0 for none. */
     usec expires_in;                          /* What will set `expires` at its end; 0 for none. */

@@ -126,7 +126,7 @@ typedef struct {
     const char *idempotency_key; /* Or NULL. */
     usec expires_in;             /* From its end until it is removed; 0 for the default. */
     bool caller_waits;           /* For the picture, as on /v1/render. */
-    result_format awaited;       /* With RESULT_NPY, no PNG is made until someone asks for it. */
+    result_key awaited; /* The job gets its pass too. Unless it is a PNG, none is made until someone asks for it. */
 } job_request;
 
 /* Such a job is never synced to disk, and is removed soon after its end. */
@@ -188,11 +188,6 @@ bool service_delete(service *daemon, const caller *who, const char *id, kiln_err
 
 /* ---- Waiting ---- */
 
-typedef struct {
-    int fd; /* For the caller to close. The file never changes, and stays readable if the job is deleted. */
-    uint64_t size;
-} result_file;
-
 /* The caller owns it, sets `notify` and `context`, and keeps it in place until it is notified or withdrawn.
  * `notify` is called once, on any thread, and perhaps before the call that began the watch returns: so suspend a
  * connection first. It runs under the daemon's lock, so it must be quick and must not call the service. */
@@ -201,29 +196,32 @@ struct job_watch {
     void (*notify)(void *context);
     void *context;
     uint32_t width;          /* For a preview: the widest that is wanted, or 0 for the default. */
-    result_file file;        /* A preview's PNG, set before `notify` unless there is an error. */
+    result_file file;        /* A preview or a result, set before `notify` unless there is an error. */
     kiln_error error;        /* Set before `notify`. Its code is ERROR_NONE unless a picture could not be made. */
-    job_watch *next, **link; /* The service's own, as is the next. Start them as NULL. */
+    job_watch *next, **link; /* The service's own, as are the next two. Start them as zeros. */
     struct job_entry *held;
+    result_key key;
 };
 
 /* Notifies when the job has ended, or at once if `who` cannot see it. */
 void service_watch_end(service *daemon, const caller *who, const char *id, job_watch *watch);
+/* The same, but also once this frame of a batch is done. */
+void service_watch_frame(service *daemon, const caller *who, const char *id, uint32_t frame, job_watch *watch);
 /* True if the watch was still waiting. Either way, `notify` is not running on return and will not be called. */
 bool service_unwatch(service *daemon, job_watch *watch);
 
 /* ---- Results ---- */
 
-typedef enum {
-    RESULT_OPENED,
-    RESULT_NOT_MADE, /* Call service_make_result, and open it again when notified without an error. */
-    RESULT_REFUSED,  /* ERROR_CONFLICT if the job has failed or has not ended. */
-} result_status;
-
-result_status service_open_result(service *daemon, const caller *who, const char *id, result_format format,
-                                  result_file *out, kiln_error *error);
-void service_make_result(service *daemon, const caller *who, const char *id, result_format format, job_watch *watch);
-/* The picture so far, in any state but failed. */
+/* After RESULT_NOT_MADE, service_make_result gives the file. RESULT_PENDING is ERROR_CONFLICT, also for a frame that
+ * the job has ended without. A frame, pass or format that the job does not have is ERROR_NOT_FOUND. */
+result_status service_open_result(service *daemon, const caller *who, const char *id, result_key key, result_file *out,
+                                  kiln_error *error);
+void service_make_result(service *daemon, const caller *who, const char *id, result_key key, job_watch *watch);
+/* The keys of a frame's files, with any facts last: of this set of passes, or all with 0; in this format, or with NULL
+ * as they are stored. */
+bool service_list_results(service *daemon, const caller *who, const char *id, uint32_t passes,
+                          const image_format *format, result_list *out, kiln_error *error);
+/* The picture so far, unless the job has failed with no frame done. */
 void service_preview(service *daemon, const caller *who, const char *id, job_watch *watch);
 
 /* ---- Events ---- */

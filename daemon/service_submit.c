@@ -52,7 +52,7 @@ static bool begin_job(submission *sent, job_entry *job, kiln_error *error) {
     }
     record->shown = (job_snapshot){.id = job_id_generate(), .owner = sent->who->user, .priority = request->priority};
     record->transient = job_request_is_transient(request);
-    record->wants_png = request->awaited == RESULT_PNG;
+    record->wants_png = request->awaited.format == FORMAT_PNG;
     record->visitor = sent->who->kind == CALLER_VISITOR ? sent->who->token : (token_id){{0}};
     record->wanted_devices = request->devices;
     record->lifetime = request->expires_in;
@@ -168,7 +168,9 @@ static bool check_token(service *daemon, const caller *who, job_record *record, 
         return false;
     }
     record->max_seconds = token->max_seconds;
-    if (token->max_pixels && (uint64_t)record->shown.width * record->shown.height > token->max_pixels) {
+    const render_settings largest =
+        record->view.batch.count ? batch_largest_render(&record->view) : record->view.render;
+    if (token->max_pixels && (uint64_t)largest.width * largest.height > token->max_pixels) {
         error_set(error, ERROR_FORBIDDEN, "the token allows at most %" PRIu64 " pixels; lower the width or the height",
                   token->max_pixels);
         return error_locate(error, "/render");

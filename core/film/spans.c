@@ -53,6 +53,15 @@ bool span_list_tidy(span_list *list) {
     return true;
 }
 
+bool span_list_has(const span_list *list, uint64_t step) {
+    for (size_t i = 0; i < list->count; i++) {
+        if (step >= list->items[i].begin && step < list->items[i].end) {
+            return true;
+        }
+    }
+    return false;
+}
+
 uint64_t span_list_steps(const span_list *list) {
     uint64_t steps = 0;
     for (size_t i = 0; i < list->count; i++) {

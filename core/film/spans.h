@@ -21,6 +21,7 @@ bool span_list_add(span_list *list, step_span span, kiln_error *error);
 bool span_list_add_all(span_list *list, const span_list *others, kiln_error *error);
 /* Sorts the spans and joins those that touch. False if any overlap. */
 bool span_list_tidy(span_list *list);
+bool span_list_has(const span_list *list, uint64_t step);
 uint64_t span_list_steps(const span_list *list);
 /* Appends the steps below `end` that a tidy list lacks. */
 bool span_list_add_gaps(span_list *gaps, const span_list *list, uint64_t end, kiln_error *error);

@@ -25,7 +25,7 @@ const char *format_media_type(image_format format) {
     if (is_png(format)) {
         return "image/png";
     }
-    return format == FORMAT_EXR ? "image/x-exr" : "application/octet-stream";
+    return format == FORMAT_EXR ? "image/x-exr" : "application/x-npy";
 }
 
 image_format pass_format(pass_kind pass, image_format format) {

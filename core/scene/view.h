@@ -47,11 +47,29 @@ typedef struct {
     bool has_images;     /* Inputs or a target, which the scene cache holds. */
 } formula_settings;
 
+/* What a batch's frames come to. A document leaves it as zeros, for whoever has read all of its frames to fill in. */
+typedef struct {
+    uint32_t count;                         /* 0 for a job that is no batch. */
+    uint32_t largest_width, largest_height; /* Of the frame with the most pixels. */
+    bool changes_scene;
+    uint64_t pixels;
+} batch_outline;
+
 typedef struct {
     render_settings render;
     camera_spec camera;
     formula_settings formulas;
+    batch_outline batch;
 } job_view;
+
+/* Settings that take at least the memory of any frame of a batch. */
+static inline render_settings batch_largest_render(const job_view *view) {
+    render_settings largest = view->render;
+    largest.width = view->batch.largest_width;
+    largest.height = view->batch.largest_height;
+    largest.transparent = true;
+    return largest;
+}
 
 /* Whether camera rays that hit nothing are left out of the film, with alpha recording the rest. */
 static inline bool render_keeps_coverage(const render_settings *render) {
@@ -65,6 +83,10 @@ static inline uint32_t render_channels(const render_settings *render) {
 /* The set of passes, which is never empty. */
 static inline uint32_t render_passes(const render_settings *render) {
     return render->passes ? render->passes : 1 << PASS_COLOR;
+}
+
+static inline pass_kind render_first_pass(const render_settings *render) {
+    return (pass_kind)__builtin_ctz(render_passes(render));
 }
 
 /* Whether it may end before `samples`. Its steps must then be traced in their order, into one film. */

@@ -9,18 +9,19 @@ void loaded_scenes_open(loaded_scenes *scenes, device *target, const char *root)
         .target = target, .root = root, .lock = PTHREAD_MUTEX_INITIALIZER, .load_ended = PTHREAD_COND_INITIALIZER};
 }
 
-static loaded_scene *find(loaded_scenes *scenes, const char *key) {
-    for (size_t i = 0; i < MOST_LOADED_SCENES; i++) {
-        if (strcmp(scenes->entries[i].key.hex, key) == 0) {
-            return &scenes->entries[i];
+static loaded_scene *find(loaded_scenes *scenes, const wanted_scene *wanted) {
+    for (loaded_scene *entry = scenes->entries; entry < scenes->entries + MOST_LOADED_SCENES; entry++) {
+        if (strcmp(entry->key.hex, wanted->key.hex) == 0 &&
+            (!wanted->is_stock || (entry->scene && !entry->users && entry->bytes <= wanted->bytes))) {
+            return entry;
         }
     }
     return NULL;
 }
 
-bool loaded_scenes_has(loaded_scenes *scenes, const digest *key) {
+bool loaded_scenes_has(loaded_scenes *scenes, const wanted_scene *wanted) {
     pthread_mutex_lock(&scenes->lock);
-    bool has = find(scenes, key->hex) != NULL;
+    bool has = find(scenes, wanted) != NULL;
     pthread_mutex_unlock(&scenes->lock);
     return has;
 }
@@ -45,8 +46,9 @@ static void drop(loaded_scenes *scenes, loaded_scene *entry) {
 }
 
 /* Called with the lock, which it gives up while the scene loads. */
-static loaded_scene *load(loaded_scenes *scenes, const digest *key, uint64_t bytes, kiln_error *error) {
-    loaded_scene *entry = find(scenes, "");
+static loaded_scene *load(loaded_scenes *scenes, const wanted_scene *wanted, kiln_error *error) {
+    const digest *key = &wanted->key;
+    loaded_scene *entry = find(scenes, &(wanted_scene){0});
     uint64_t unused_bytes = 0;
     entry = entry ? entry : oldest_unused(scenes, key, &unused_bytes);
     if (!entry) {
@@ -65,18 +67,18 @@ static loaded_scene *load(loaded_scenes *scenes, const digest *key, uint64_t byt
         return NULL;
     }
     entry->scene = scene;
-    entry->bytes = bytes;
-    scenes->bytes += bytes;
+    entry->bytes = wanted->bytes;
+    scenes->bytes += wanted->bytes;
     return entry;
 }
 
-loaded_scene *loaded_scenes_use(loaded_scenes *scenes, const digest *key, uint64_t bytes, kiln_error *error) {
+loaded_scene *loaded_scenes_use(loaded_scenes *scenes, const wanted_scene *wanted, kiln_error *error) {
     pthread_mutex_lock(&scenes->lock);
     loaded_scene *entry = NULL;
-    while ((entry = find(scenes, key->hex)) && !entry->scene) {
+    while ((entry = find(scenes, wanted)) && !entry->scene) {
         pthread_cond_wait(&scenes->load_ended, &scenes->lock);
     }
-    entry = entry ? entry : load(scenes, key, bytes, error);
+    entry = entry ? entry : load(scenes, wanted, error);
     if (entry) {
         entry->users++;
     }

@@ -13,6 +13,12 @@ enum {
 };
 
 typedef struct {
+    digest key;
+    uint64_t bytes;
+    bool is_stock; /* Frames change it, so it serves one seat at a time. */
+} wanted_scene;
+
+typedef struct {
     digest key;          /* Empty if the entry is free. */
     device_scene *scene; /* NULL while it is being loaded. */
     uint64_t bytes;
@@ -31,9 +37,9 @@ typedef struct {
 } loaded_scenes;
 
 void loaded_scenes_open(loaded_scenes *scenes, device *target, const char *root);
-bool loaded_scenes_has(loaded_scenes *scenes, const digest *key);
+bool loaded_scenes_has(loaded_scenes *scenes, const wanted_scene *wanted);
 /* Loads the scene from the cache unless it is there. Fewer than MOST_LOADED_SCENES may be in use at a time. */
-loaded_scene *loaded_scenes_use(loaded_scenes *scenes, const digest *key, uint64_t bytes, kiln_error *error);
+loaded_scene *loaded_scenes_use(loaded_scenes *scenes, const wanted_scene *wanted, kiln_error *error);
 /* Takes NULL. */
 void loaded_scenes_release(loaded_scenes *scenes, loaded_scene *entry);
 /* Drops scenes that are not in use until they take at most this much, not counting `wanted`, which stays. */

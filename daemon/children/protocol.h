@@ -7,6 +7,8 @@
  *   ORDER_LEASE     REPORT_PROGRESS now and then, and REPORT_LEASE_DONE
  *   ORDER_DELIVER   REPORT_DISK_FULL for as long as it is, and REPORT_DONE, after which the seat is free
  *
+ * A seat of a batch also sends REPORT_FRAMES as frames become done, at any time before its REPORT_DONE.
+ *
  * Those orders are carried out in turn. ORDER_RANKS, ORDER_STOP and ORDER_PREVIEW act between two launches; the last is
  * answered by REPORT_PREVIEW unless the seat traces no more. After REPORT_FAILED a seat does no more work, and still
  * answers ORDER_DELIVER. After REPORT_BROKEN the worker exits.
@@ -33,6 +35,7 @@ typedef enum {
     REPORT_LOADED,
     REPORT_PROGRESS,
     REPORT_LEASE_DONE,
+    REPORT_FRAMES,
     REPORT_PREVIEW,
     REPORT_DISK_FULL,
     REPORT_DONE,
@@ -90,12 +93,13 @@ typedef struct {
     picture_target target;
     uint64_t memory_bytes;
     uint32_t threads;
-    digest scene;           /* CONVERT_IMPORT, and to denoise. */
+    digest scene;
     bool with_bvh;          /* CONVERT_IMPORT. */
     bool denoises;          /* CONVERT_MERGE. */
     uint64_t steps;         /* CONVERT_MERGE: what the films must hold, or 0 for whatever they do. */
     uint32_t preview_width; /* CONVERT_PREVIEW, */
     bool from_npy;          /* as is this. */
+    result_key key;         /* CONVERT_RESULT, and CONVERT_PREVIEW from what is stored. */
     digest file;            /* CONVERT_UNPACK and CONVERT_DESCRIBE. */
 } convert_order;
 
@@ -105,11 +109,17 @@ typedef struct {
 } piece_report;
 
 typedef struct {
-    uint64_t paths, launches; /* Since the seat's last report, as are the next two. */
+    uint64_t paths, launches; /* Since the seat's last report, as are the next three. */
+    uint64_t line_paths;      /* How far those have taken it along the job's line, which it may also skip along. */
     double device_seconds, longest_launch_ms;
-    uint64_t lease_paths; /* Of the whole lease so far, as is its time. */
+    uint64_t lease_paths; /* The same for the whole lease so far, as is its time. */
     double lease_seconds;
 } progress_report;
+
+typedef struct {
+    step_span frames;
+    uint64_t bytes; /* Added to the shelf since the seat's last such report. */
+} shelf_report;
 
 typedef struct {
     message_kind kind;
@@ -129,7 +139,8 @@ typedef struct {
         device_info device;
         piece_report piece;
         progress_report progress; /* REPORT_PROGRESS and REPORT_LEASE_DONE. */
-        bool stored_picture;      /* A seat's REPORT_DONE. */
-        uint32_t programs;        /* That compute on the GPU, the daemon's workers included. */
+        shelf_report shelved;
+        bool stored_picture; /* A seat's REPORT_DONE. */
+        uint32_t programs;   /* That compute on the GPU, the daemon's workers included. */
     };
 } message;

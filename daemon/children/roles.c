@@ -2,11 +2,9 @@
 
 #include "core/base/parallel.h"
 #include "daemon/children/parent.h"
-#include "daemon/store/folder.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static int list_gpus(void) {
     device_info gpus[MOST_GPUS];
@@ -34,15 +32,4 @@ bool role_run(int argc, char **argv, int *status) {
         return false;
     }
     return true;
-}
-
-bool picture_store(const char *root, const picture_target *target, const render_settings *render, const float *pixels,
-                   kiln_error *error) {
-    picture image = {render->width, render->height, render_channels(render), pixels, PIXEL_FLOAT32};
-    file_path npy = path_of_result(root, &target->job, RESULT_NPY);
-    file_path png = path_of_result(root, &target->job, RESULT_PNG);
-    unlink(png.text); /* A job that has rendered on has one of fewer samples. */
-    return picture_write_npy(&image, npy.text, target->durable, error) &&
-           (!target->with_png || picture_write_png(&image, render, png.text, target->durable, error)) &&
-           (!target->durable || file_sync(path_join(root, "jobs").text, error));
 }

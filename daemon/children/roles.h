@@ -21,7 +21,3 @@ bool role_run(int argc, char **argv, int *status);
 int worker_run(const char *root, device_kind kind);
 int converter_run(const char *root);
 int monitor_run(const char *uuid);
-
-/* Stores resolved pixels as a job's picture, for workers and converters. */
-bool picture_store(const char *root, const picture_target *target, const render_settings *render, const float *pixels,
-                   kiln_error *error);

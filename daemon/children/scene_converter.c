@@ -4,7 +4,7 @@
 #include "core/flatten/flatten.h"
 #include "daemon/children/converter.h"
 #include "daemon/children/films.h"
-#include "daemon/children/roles.h"
+#include "daemon/children/stored_results.h"
 #include "daemon/store/folder.h"
 
 #include <stdlib.h>
@@ -49,23 +49,8 @@ static bool paint_from_films(const char *root, const convert_order *order, const
     return ok;
 }
 
-static bool paint_from_npy(const char *root, const convert_order *order, const render_settings *render,
-                           kiln_error *error) {
-    const job_id *job = &order->target.job;
-    byte_span file = {0};
-    picture image;
-    bool ok = file_map(path_of_result(root, job, RESULT_NPY).text, &file, error) &&
-              picture_view_npy(file, &image, error) &&
-              (order->task == CONVERT_PREVIEW
-                   ? picture_write_preview(&image, render, order->preview_width, path_of_preview(root, job).text, error)
-                   : picture_write_png(&image, render, path_of_result(root, job, RESULT_PNG).text,
-                                       order->target.durable, error));
-    file_unmap(&file);
-    return ok;
-}
-
 static bool paint(const char *root, const convert_order *order, kiln_error *error) {
-    return order->task == CONVERT_RESULT || order->from_npy ? paint_from_npy(root, order, &order->view.render, error)
+    return order->task == CONVERT_RESULT || order->from_npy ? stored_results_convert(root, order, error)
                                                             : paint_from_films(root, order, &order->view, error);
 }
 

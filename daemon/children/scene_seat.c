@@ -1,6 +1,6 @@
 /* A seat's work on a single frame of a scene, of which other seats may trace other steps. */
 #include "daemon/children/films.h"
-#include "daemon/children/roles.h"
+#include "daemon/children/stored_results.h"
 #include "daemon/children/tracing.h"
 
 typedef struct {
@@ -33,12 +33,12 @@ static bool begin(seat_job *job, kiln_error *error) {
     scene_state *self = job->state;
     workshop *shop = job->shop;
     const begin_order *order = &job->order;
-    bool has_scene = self->scene || loaded_scenes_has(&shop->scenes, &order->scene);
+    const wanted_scene wanted = {.key = order->scene, .bytes = order->scene_bytes};
+    bool has_scene = self->scene || loaded_scenes_has(&shop->scenes, &wanted);
     if (!self->film.render) {
         uint64_t bytes = device_measure_render(shop->kind, &order->view.render) + (has_scene ? 0 : order->scene_bytes);
         if (!seat_check_room(job, bytes, error) ||
-            !(self->scene ||
-              (self->scene = loaded_scenes_use(&shop->scenes, &order->scene, order->scene_bytes, error))) ||
+            !(self->scene || (self->scene = loaded_scenes_use(&shop->scenes, &wanted, error))) ||
             !(self->film.render = device_render_begin(self->scene->scene, &order->view, error))) {
             return false;
         }
@@ -52,6 +52,9 @@ static bool lease(seat_job *job, step_span steps, kiln_error *error) {
     scene_state *self = job->state;
     if (!tracing_add(&self->film, job, steps, error)) {
         return false;
+    }
+    if (!job->is_cut) {
+        seat_reach(job, (steps.end - steps.begin) * job->order.view.render.width);
     }
     if (tracing_checkpoint_is_due(&self->film, job)) {
         tracing_checkpoint(&self->film, job);

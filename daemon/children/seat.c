@@ -55,6 +55,7 @@ bool seat_check_room(seat_job *job, uint64_t bytes, kiln_error *error) {
 static bool begin(seat_job *job, const begin_order *order, kiln_error *error) {
     workshop *shop = job->shop;
     job->order = *order;
+    job->path_worth = 1;
     job->state = calloc(1, work_of(job)->state_size);
     if (!job->state) {
         return error_no_memory(error);
@@ -95,12 +96,25 @@ stop_level seat_stop_level(const seat_job *job) {
     return turns_stop_level(&job->shop->turns, job->index);
 }
 
+void seat_reach(seat_job *job, uint64_t lease_paths) {
+    if (lease_paths > job->progress.lease_paths) {
+        job->progress.line_paths += lease_paths - job->progress.lease_paths;
+        job->progress.lease_paths = lease_paths;
+    }
+}
+
+void seat_fail(seat_job *job, const kiln_error *error) {
+    seat_exit_if_broken(job, error);
+    job->failed = true;
+    seat_report(job, (message){.kind = REPORT_FAILED, .error = *error});
+}
+
 bool seat_observe_launch(void *context, const launch_report *launch) {
     seat_job *job = context;
     progress_report *progress = &job->progress;
     double seconds = launch->milliseconds / 1e3 + LAUNCH_OVERHEAD_SECONDS;
     progress->paths += launch->paths;
-    progress->lease_paths += launch->paths;
+    seat_reach(job, progress->lease_paths + (uint64_t)((double)launch->paths * job->path_worth));
     progress->device_seconds += seconds;
     progress->lease_seconds += seconds;
     progress->launches++;
@@ -123,7 +137,7 @@ static bool take_lease(seat_job *job, step_span steps, kiln_error *error) {
 }
 
 /* The worker has the only copy, so it keeps it until the disk has room. A transient job's caller is told instead. */
-bool seat_await_disk(const seat_job *job, const kiln_error *error) {
+static bool await_disk(const seat_job *job, const kiln_error *error) {
     if (error->code != ERROR_NO_SPACE || !job->order.target.durable || seat_stop_level(job) == STOP_AND_DISCARD) {
         return false;
     }
@@ -134,7 +148,7 @@ bool seat_await_disk(const seat_job *job, const kiln_error *error) {
 
 static bool deliver(seat_job *job, bool is_only_seat, kiln_error *error) {
     while (seat_stop_level(job) != STOP_AND_DISCARD && !work_of(job)->deliver(job, is_only_seat, error)) {
-        if (!seat_await_disk(job, error)) {
+        if (!await_disk(job, error)) {
             return false;
         }
     }
@@ -172,9 +186,7 @@ void seat_serve(workshop *shop, unsigned index) {
     while (turns_next_order(&shop->turns, index, &order)) {
         kiln_error error;
         if (!job.failed && !carry_out(&job, &order, &error)) {
-            seat_exit_if_broken(&job, &error);
-            job.failed = true;
-            seat_report(&job, (message){.kind = REPORT_FAILED, .error = error});
+            seat_fail(&job, &error);
         }
         if (order.kind == ORDER_DELIVER) {
             settle_job(&job);

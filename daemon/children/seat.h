@@ -23,6 +23,7 @@ typedef struct {
     void *state;         /* The work's own, which starts as zeros. */
     bool stored_picture; /* Set by the work, if no merge need follow. */
     bool is_cut;         /* It was stopped inside a lease, of which an unknown part is done. */
+    double path_worth;   /* What a launch's path counts for on the job's line, which is 1 unless the work sets it. */
 
     /* The rest is seat.c's. */
     bool failed;
@@ -47,7 +48,7 @@ typedef struct {
     void (*clear)(seat_job *job);
 } seat_work;
 
-extern const seat_work SCENE_SEAT;
+extern const seat_work SCENE_SEAT, BATCH_SEAT;
 
 /* Returns once the turns are closed. */
 void seat_serve(workshop *shop, unsigned index);
@@ -60,6 +61,10 @@ bool seat_check_room(seat_job *job, uint64_t bytes, kiln_error *error);
 bool seat_await_turn(seat_job *job);
 /* A launch_observer, whose context is the seat_job. */
 bool seat_observe_launch(void *context, const launch_report *launch);
+/* The lease's work so far counts for this many paths of the job's line, though it may have taken fewer. */
+void seat_reach(seat_job *job, uint64_t lease_paths);
+/* Reports the failure, after which the work gets no more orders. */
+void seat_fail(seat_job *job, const kiln_error *error);
 /* Lets other seats launch until this one next awaits its turn. */
 void seat_pass_turn(const seat_job *job);
 stop_level seat_stop_level(const seat_job *job);
@@ -69,5 +74,3 @@ void seat_report(const seat_job *job, message content);
 /* `error` is NULL if the preview was written. */
 void seat_report_preview(const seat_job *job, const kiln_error *error);
 void seat_exit_if_broken(const seat_job *job, const kiln_error *error);
-/* After a write has failed: true, a moment later, if the disk was full and the job is one that waits for room. */
-bool seat_await_disk(const seat_job *job, const kiln_error *error);

@@ -29,7 +29,8 @@ static bool trace_in_tiles(const tracing *self, seat_job *job, tile_work work, k
 }
 
 bool tracing_add(tracing *self, seat_job *job, step_span steps, kiln_error *error) {
-    for (step_span left = steps; left.begin < left.end;) {
+    bool has_color = passes_have(render_passes(&job->order.view.render), PASS_COLOR);
+    for (step_span left = steps; has_color && left.begin < left.end;) {
         if (!trace_in_tiles(self, job, step_span_take(&left, self->traced.label.height), error)) {
             return false;
         }

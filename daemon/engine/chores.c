@@ -4,6 +4,7 @@
 #include "daemon/engine/dispatcher.h"
 #include "daemon/engine/lifecycle.h"
 #include "daemon/queue/jobs.h"
+#include "daemon/store/results.h"
 
 #include <unistd.h>
 
@@ -21,6 +22,9 @@ void chores_add(service *daemon, job_entry *job) {
 }
 
 void engine_make_result(service *daemon, job_entry *job, job_watch *watch) {
+    if (watch->key.content == CONTENT_THUMBNAIL && !watch->key.width) {
+        watch->key.width = DEFAULT_PREVIEW_WIDTH;
+    }
     watch_add(&job->run.result_watches, watch);
     chores_add(daemon, job);
 }
@@ -41,18 +45,31 @@ void chores_abandon(job_entry *job) {
     }
 }
 
-void chores_note_result(job_entry *job, const kiln_error *error) {
-    watch_notify_all(&job->run.result_watches, error);
+static void give_file(job_watch *watch, const file_path *path, const kiln_error *error) {
+    kiln_error failure;
+    bool opened = error || result_file_open(path->text, &watch->file, &failure);
+    watch_notify(watch, opened ? error : &failure);
+}
+
+void chores_note_result(const service *daemon, job_entry *job, const kiln_error *error) {
+    file_path path = path_of_result(daemon->root.text, &job->record.shown.id, job->run.making);
+    for (job_watch *watch = job->run.result_watches, *next = NULL; watch; watch = next) {
+        next = watch->next;
+        if (result_equals(watch->key, job->run.making)) {
+            give_file(watch, &path, error);
+        }
+    }
+    if (!job_keeps_result(&job->view, job->run.making)) {
+        unlink(path.text);
+    }
 }
 
 void chores_note_preview(service *daemon, job_entry *job, const kiln_error *error) {
     file_path path = path_of_preview(daemon->root.text, &job->record.shown.id);
     for (job_watch *watch = job->run.preview_watches, *next = NULL; watch; watch = next) {
         next = watch->next;
-        kiln_error failure;
         if (watch->width == job->run.preview_width) {
-            bool opened = error || result_file_open(path.text, &watch->file, &failure);
-            watch_notify(watch, opened ? error : &failure);
+            give_file(watch, &path, error);
         }
     }
     unlink(path.text);
@@ -87,42 +104,73 @@ static void ask_seat(service *daemon, job_entry *job) {
     }
 }
 
-bool chores_has_npy(const service *daemon, const job_entry *job) {
-    return access(path_of_result(daemon->root.text, &job->record.shown.id, RESULT_NPY).text, F_OK) == 0;
+static bool has_file(const service *daemon, const job_entry *job, result_key key) {
+    return job_keeps_result(&job->view, key) &&
+           access(path_of_result(daemon->root.text, &job->record.shown.id, key).text, F_OK) == 0;
 }
 
-static uint32_t longest_awaited_width(const job_watch *watches) {
+bool chores_has_picture(const service *daemon, const job_entry *job) {
+    return has_file(daemon, job, result_source(&job->view.render, 0, render_first_pass(&job->view.render)));
+}
+
+static const job_watch *longest_waiting(const job_watch *watches) {
     while (watches->next) {
         watches = watches->next;
     }
-    return watches->width;
+    return watches;
+}
+
+static void begin_result(service *daemon, job_entry *job) {
+    result_key key = job->run.making = longest_waiting(job->run.result_watches)->key;
+    convert_order order = {.task = CONVERT_RESULT, .target = job_picture_target(job), .key = key};
+    kiln_error error = {0};
+    if (job_is_queued(job) && !job_is_shelved(&job->view)) {
+        error_set(&error, ERROR_CONFLICT, "the job renders on; wait for its end, or cancel it");
+    }
+    if (error.code || has_file(daemon, job, key)) {
+        chores_note_result(daemon, job, error.code ? &error : NULL);
+        dispatcher_wake(daemon); /* For the other watches. */
+        return;
+    }
+    /* A single frame that was cancelled before it had rendered anything gets an empty picture. */
+    if (job->record.shown.state == JOB_CANCELLED && job_keeps_result(&job->view, RESULT_NPY) &&
+        key.pass == PASS_COLOR && !job->view.formulas.is_scored && !chores_has_picture(daemon, job)) {
+        order.task = CONVERT_MERGE;
+        order.target.with_png = true;
+    }
+    conversions_paint(daemon, job, order);
+}
+
+/* Without a seat, a shelved job shows the last of the frames that are ready. */
+static void begin_preview(service *daemon, job_entry *job) {
+    uint32_t width = longest_waiting(job->run.preview_watches)->width;
+    if (job->run.frame.seats) {
+        job->run.preview_width = width;
+        ask_seat(daemon, job);
+        return;
+    }
+    uint32_t ready = job_is_shelved(&job->view) ? job->record.shown.frames_ready : 0;
+    conversions_paint(daemon, job,
+                      (convert_order){.task = CONVERT_PREVIEW,
+                                      .target = job_picture_target(job),
+                                      .preview_width = width,
+                                      .from_npy = ready || (!job_is_queued(job) && chores_has_picture(daemon, job)),
+                                      .key = {ready ? ready - 1 : 0, CONTENT_THUMBNAIL,
+                                              render_first_pass(&job->view.render), FORMAT_PNG, width}});
 }
 
 static void begin_chore(service *daemon, job_entry *job) {
-    job_run *run = &job->run;
-    convert_order order = {.task = CONVERT_MERGE, .target = job_picture_target(job)};
-    if (run->merging) {
-        order.steps = job_merge_steps(job);
-        order.denoises = job_merge_denoises(job);
-        order.scene = job->scene_key;
-    } else if (run->result_watches && job_is_queued(job)) {
-        chores_note_result(job, NULL); /* It renders on, and the caller will find that out. */
-        return;
-    } else if (run->result_watches) {
-        /* A job that was cancelled before it had rendered anything gets an empty picture. */
-        order.task =
-            job->record.shown.state == JOB_CANCELLED && !chores_has_npy(daemon, job) ? CONVERT_MERGE : CONVERT_RESULT;
-        order.target.with_png = true;
-    } else if (run->frame.seats) {
-        run->preview_width = longest_awaited_width(run->preview_watches);
-        ask_seat(daemon, job);
-        return;
+    if (job->run.merging) {
+        conversions_paint(daemon, job,
+                          (convert_order){.task = CONVERT_MERGE,
+                                          .target = job_picture_target(job),
+                                          .steps = job_merge_steps(job),
+                                          .denoises = job_merge_denoises(job)});
+    } else if (job->run.result_watches) {
+        begin_result(daemon, job);
     } else {
-        order.task = CONVERT_PREVIEW;
-        order.preview_width = longest_awaited_width(run->preview_watches);
-        order.from_npy = !job_is_queued(job) && chores_has_npy(daemon, job);
+        begin_preview(daemon, job);
     }
-    conversions_paint(daemon, job, order);
 }
 
 void chores_advance(service *daemon) {

@@ -9,9 +9,10 @@ void chores_add(service *daemon, job_entry *job);
 void chores_advance(service *daemon);
 /* The job has been deleted. */
 void chores_abandon(job_entry *job);
-bool chores_has_npy(const service *daemon, const job_entry *job);
+/* Whether a single frame has the stored file of its first pass. */
+bool chores_has_picture(const service *daemon, const job_entry *job);
 
 /* `error` is NULL if all went well. */
 void chores_note_preview(service *daemon, job_entry *job, const kiln_error *error);
-void chores_note_result(job_entry *job, const kiln_error *error);
+void chores_note_result(const service *daemon, job_entry *job, const kiln_error *error);
 void chores_note_seat_gone(job_entry *job, const seat_plan *seat);

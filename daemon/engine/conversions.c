@@ -55,8 +55,10 @@ static void settle_picture(service *daemon, const converter *self, outcome resul
         job->run.preview_width = 0;
     } else if (self->task == CONVERT_PREVIEW) {
         chores_note_preview(daemon, job, failure);
-    } else if (self->task == CONVERT_RESULT || !job->run.merging) {
-        chores_note_result(job, failure);
+    } else if (self->task == CONVERT_RESULT || (!job->run.merging && failure)) {
+        chores_note_result(daemon, job, failure);
+    } else if (!job->run.merging) {
+        return; /* A cancelled job has its picture now, and the next chore finds the result or makes it. */
     } else if (result != OUTCOME_LOST) {
         job_merged(daemon, job, failure);
     } else if (faults_judge_loss(job, error, &verdict)) {
@@ -128,6 +130,7 @@ static void start(service *daemon, converter *self, job_entry *job, convert_orde
     job->holds++;
     order.source = job_recipe(job);
     order.view = job->view;
+    order.scene = job->scene_key;
     order.memory_bytes = self->memory_bytes;
     order.threads = daemon->engine.settings.cpu_threads;
     kiln_error error;
@@ -146,7 +149,7 @@ void conversions_import(service *daemon, job_entry *job) {
         job->run.scene->state = SCENE_IMPORTING;
         job->run.scene->holds++;
         start(daemon, job->run.importer, job,
-              (convert_order){.task = CONVERT_IMPORT, .scene = job->scene_key, .with_bvh = daemon->engine.with_bvh});
+              (convert_order){.task = CONVERT_IMPORT, .with_bvh = daemon->engine.with_bvh});
     }
 }
 

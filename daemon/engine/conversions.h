@@ -6,7 +6,7 @@
 /* These start a converter for the job if one is free, with the memory for it. If that fails, the job may be gone on
  * return. */
 void conversions_import(service *daemon, job_entry *job);
-/* It fills in the order's source, view and limits. */
+/* It fills in the order's source, view, scene and limits. */
 void conversions_paint(service *daemon, job_entry *job, convert_order order);
 
 void conversions_read(service *daemon, converter *self);

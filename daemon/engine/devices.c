@@ -104,7 +104,22 @@ bool devices_check_fits(const service *daemon, const frame_plan *frame, kiln_err
         scene > 0 ? ", or simplify the scene" : "");
 }
 
+uint64_t devices_least_capacity(const service *daemon, uint64_t mask, device_kind kind) {
+    uint64_t least = UINT64_MAX;
+    for (size_t i = 0; i < daemon->engine.worker_count; i++) {
+        const worker *self = &daemon->engine.workers[i];
+        if (mask >> i & 1 && self->spec.kind == kind) {
+            least = lesser(least, capacity_of(daemon, self));
+        }
+    }
+    return least;
+}
+
 bool engine_check_fits(const service *daemon, const job_view *view, uint64_t mask, kiln_error *error) {
+    if (view->render.denoise && view->batch.count) {
+        error_set(error, ERROR_INVALID, "a batch cannot be denoised; raise \"samples\", or set a \"noise\"");
+        return error_locate(error, "/render/denoise");
+    }
     if (view->render.denoise && !denoise_check(&view->render, devices_host_bytes(daemon), error)) {
         return error_locate(error, "/render/denoise");
     }

@@ -56,7 +56,7 @@ bool engine_add(service *daemon, job_entry *job, kiln_error *error) {
     }
     job_run *run = &job->run;
     run->cancelled = false;
-    run->had_picture = chores_has_npy(daemon, job);
+    run->had_picture = chores_has_picture(daemon, job);
     run->not_before = 0;
     run->faults = (fault_record){0};
     run->frame = (frame_plan){.owner = job, .serial = job->record.serial};
@@ -154,4 +154,5 @@ void engine_forecast(service *daemon, job_entry *job, job_snapshot *out) {
 
 void engine_forget(job_entry *job) {
     span_list_free(&job->run.frame.untaken);
+    span_list_free(&job->run.done_frames);
 }

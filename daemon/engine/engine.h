@@ -36,9 +36,8 @@ void engine_forecast(service *daemon, job_entry *job, job_snapshot *out);
 /* Frees what the engine keeps in a job that the daemon drops at its stop. Needs no lock. */
 void engine_forget(job_entry *job);
 
-/* Makes the missing NPY or PNG of a job that is done or cancelled. */
+/* Makes the result with the watch's key, whose frame is done or whose job is cancelled. */
 void engine_make_result(service *daemon, job_entry *job, job_watch *watch);
-/* For a job that has not failed. */
 void engine_preview(service *daemon, job_entry *job, job_watch *watch);
 
 /* It lasts through restarts. Ending it also brings back a device that is out of service. */

@@ -51,7 +51,7 @@ static bool judge_dead_worker(service *daemon, job_entry *job, const kiln_error 
     job_run *run = &job->run;
     fault_record *faults = &run->faults;
     job_show_stored_progress(daemon, job);
-    faults_note_stored(faults, job->record.shown.stats.samples / run->frame.line.width);
+    faults_note_stored(faults, job_line_paths_done(job) / run->frame.line.width);
     faults->kills += run->worker_was_killed;
     faults->crashes += !run->worker_was_killed;
     faults->crashes_in_all += !run->worker_was_killed;

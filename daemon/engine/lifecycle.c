@@ -6,8 +6,9 @@
 #include "daemon/engine/devices.h"
 #include "daemon/engine/dispatcher.h"
 #include "daemon/engine/faults.h"
-#include "daemon/engine/work.h"
+#include "daemon/engine/shelved.h"
 #include "daemon/queue/changes.h"
+#include "daemon/store/shelf.h"
 
 enum {
     MOST_LEFT_FILMS = 8 /* By seats that have left an attempt. Then a new one takes them over. */
@@ -29,8 +30,12 @@ void job_wait_in_line(service *daemon, job_entry *job) {
     dispatcher_wake(daemon);
 }
 
+uint64_t job_line_paths_done(const job_entry *job) {
+    return job->record.shown.stats.samples + (uint64_t)job->record.skipped_paths;
+}
+
 static bool is_cut_short(const job_entry *job) {
-    return job->run.cancelled && job->record.shown.stats.samples < line_paths(job_line(job));
+    return job->run.cancelled && job_line_paths_done(job) < line_paths(job_line(job));
 }
 
 uint64_t job_merge_steps(const job_entry *job) {
@@ -50,13 +55,24 @@ void job_leave_line(service *daemon, job_entry *job) {
     dispatcher_wake(daemon);
 }
 
-static void show_paths(job_entry *job, uint64_t paths) {
-    job->record.shown.stats.samples = paths;
-    job->record.shown.progress = fmin((double)paths / (double)line_paths(job_line(job)), 1);
+static void show_progress(job_entry *job) {
+    job->record.shown.progress = fmin((double)job_line_paths_done(job) / (double)line_paths(job_line(job)), 1);
 }
 
-static void show_stored(job_entry *job, const stored_work *stored) {
-    show_paths(job, span_list_steps(&stored->steps) * job_line(job).width);
+/* How many paths it skipped in what was stored is not known, so they are taken to keep their share. */
+static void show_stored(const service *daemon, job_entry *job, stored_work *stored) {
+    job_record *record = &job->record;
+    uint64_t paths = span_list_steps(&stored->steps) * job_line(job).width;
+    uint64_t shown = job_line_paths_done(job);
+    if (paths != shown) {
+        record->skipped_paths = shown ? (int64_t)((double)record->skipped_paths / (double)shown * (double)paths) : 0;
+        record->shown.stats.samples = (uint64_t)fmax((double)((int64_t)paths - record->skipped_paths), 0);
+        record->skipped_paths = (int64_t)(paths - record->shown.stats.samples);
+    }
+    show_progress(job);
+    if (job_is_shelved(&job->view)) {
+        shelved_note_survey(daemon, job, stored);
+    }
 }
 
 static bool survey(const service *daemon, job_entry *job, films_purpose purpose, stored_work *stored,
@@ -70,9 +86,9 @@ void job_show_stored_progress(const service *daemon, job_entry *job) {
     stored_work stored = {0};
     kiln_error error;
     if (survey(daemon, job, FILMS_TO_LOOK_AT, &stored, &error)) {
-        show_stored(job, &stored);
+        show_stored(daemon, job, &stored);
     }
-    span_list_free(&stored.steps);
+    stored_work_free(&stored);
 }
 
 bool job_samples_were_raised(const job_entry *job) {
@@ -80,7 +96,7 @@ bool job_samples_were_raised(const job_entry *job) {
 }
 
 void job_rescale_progress(job_entry *job) {
-    show_paths(job, job->record.shown.stats.samples);
+    show_progress(job);
 }
 
 static void end(service *daemon, job_entry *job, job_state state) {
@@ -102,6 +118,13 @@ static void keep_earlier_picture(service *daemon, job_entry *job, const kiln_err
     end(daemon, job, JOB_CANCELLED);
 }
 
+/* Whatever ends a shelved job, the frames that are done stay. */
+static void end_shelved(service *daemon, job_entry *job, job_state state) {
+    job->record.shown.progress = (double)job->record.shown.frames_done / job->record.shown.frames;
+    shelf_remove_parts(daemon->root.text, &job->record.shown.id);
+    end(daemon, job, state);
+}
+
 void job_fail(service *daemon, job_entry *job, const kiln_error *error) {
     if (job->run.had_picture) {
         keep_earlier_picture(daemon, job, error);
@@ -109,6 +132,11 @@ void job_fail(service *daemon, job_entry *job, const kiln_error *error) {
     }
     job->setback = *error;
     job->record.shown.error = &job->setback;
+    if (job_is_shelved(&job->view)) {
+        job_show_stored_progress(daemon, job);
+        end_shelved(daemon, job, JOB_FAILED);
+        return;
+    }
     job->record.shown.progress = 0;
     clear_folder(daemon, job);
     end(daemon, job, JOB_FAILED);
@@ -123,7 +151,7 @@ static void prune_films(const service *daemon, job_entry *job) {
     } else {
         (void)survey(daemon, job, FILMS_TO_RENDER_ON, &stored, &ignored);
     }
-    span_list_free(&stored.steps);
+    stored_work_free(&stored);
 }
 
 /* Its picture is stored. */
@@ -138,20 +166,29 @@ static void complete(service *daemon, job_entry *job) {
 }
 
 static void begin_merge(service *daemon, job_entry *job) {
+    if (job_is_shelved(&job->view)) {
+        end_shelved(daemon, job, JOB_DONE);
+        return;
+    }
     job->run.merging = true;
     job_leave_line(daemon, job);
     chores_add(daemon, job);
 }
 
 void job_settle_cancelled(service *daemon, job_entry *job) {
+    if (job_is_shelved(&job->view)) {
+        job_show_stored_progress(daemon, job);
+        end_shelved(daemon, job, shelved_is_complete(job) ? JOB_DONE : JOB_CANCELLED);
+        return;
+    }
     stored_work stored = {0};
     kiln_error error;
     bool has_films = !job->deleted && survey(daemon, job, FILMS_TO_LOOK_AT, &stored, &error) && job->run.first_film;
     if (!is_cut_short(job)) {
         /* Some of what it traced may have been lost with a worker. */
-        show_stored(job, &stored);
+        show_stored(daemon, job, &stored);
     }
-    span_list_free(&stored.steps);
+    stored_work_free(&stored);
     if (has_films) {
         begin_merge(daemon, job);
     } else {
@@ -171,11 +208,30 @@ static void show_warnings(job_entry *job) {
     }
 }
 
+/* A scene that can use more than it needs gets up to half of a device. False if that is not known yet. */
+static bool grant_useful_bytes(const service *daemon, job_entry *job) {
+    const job_work *work = job_work_of(&job->view);
+    frame_plan *frame = &job->run.frame;
+    uint64_t useful = work->useful_bytes
+                          ? work->useful_bytes(path_in_scene(daemon->root.text, &job->scene_key, "").text, &job->view)
+                          : 0;
+    bool is_known = !useful;
+    for (int kind = 0; useful && kind < DEVICE_KIND_COUNT; kind++) {
+        uint64_t capacity = devices_least_capacity(daemon, frame->devices, kind);
+        if (capacity != UINT64_MAX) {
+            double spare = ((double)capacity - (double)frame->render_bytes[kind]) / 2;
+            frame->scene_bytes[kind] = (uint64_t)fmax((double)frame->scene_bytes[kind], fmin((double)useful, spare));
+            is_known = true;
+        }
+    }
+    return is_known;
+}
+
 static bool measure(const service *daemon, job_entry *job, kiln_error *error) {
     frame_plan *frame = &job->run.frame;
     const job_work *work = job_work_of(&job->view);
     file_path folder = path_in_scene(daemon->root.text, &job->scene_key, "");
-    frame->scene = job->run.scene;
+    frame->scene = job->view.batch.changes_scene ? (const void *)job : job->run.scene; /* No other can share that. */
     for (int kind = 0; kind <= (daemon->engine.with_bvh ? DEVICE_CUDA : DEVICE_CPU); kind++) {
         frame->render_bytes[kind] = work->render_bytes(kind, &job->view);
         if (job->run.scene && !work->measure_scene(kind, folder.text, &job->view, &frame->scene_bytes[kind], error)) {
@@ -191,18 +247,19 @@ static bool begin_attempt(service *daemon, job_entry *job, kiln_error *error) {
     const char *model = NULL;
     describe_frame(job);
     bool ok = measure(daemon, job, error) && survey(daemon, job, FILMS_TO_RENDER_ON, &stored, error);
-    if (ok && devices_find_model(daemon, run->frame.devices, stored.model, &model)) {
-        ok = scheduler_begin_attempt(&run->frame, &stored.steps, model, error);
+    if (ok && grant_useful_bytes(daemon, job) && devices_find_model(daemon, run->frame.devices, stored.model, &model)) {
+        show_stored(daemon, job, &stored);
+        ok = (!job_is_shelved(&job->view) || shelved_check_room(daemon, job, error)) &&
+             scheduler_begin_attempt(&run->frame, &stored.steps, model, error);
         run->inherited_steps = span_list_steps(&stored.steps);
         run->stored_picture = false;
         run->loaded_at = 0;
         run->attempt_device_seconds = 0;
         run->earlier_render_seconds = job->record.shown.stats.render_seconds;
-        show_stored(job, &stored);
         show_warnings(job);
         faults_note_stored(&run->faults, run->inherited_steps);
     }
-    span_list_free(&stored.steps);
+    stored_work_free(&stored);
     return ok;
 }
 
@@ -292,8 +349,10 @@ void job_note_progress(service *daemon, job_entry *job, const progress_report *p
     job_run *run = &job->run;
     job_stats *stats = &job->record.shown.stats;
     usec now = clock_steady();
-    scheduler_charge(&daemon->engine.schedule, &run->frame, progress->paths, progress->device_seconds, now);
-    show_paths(job, run->frame.traced_paths);
+    scheduler_charge(&daemon->engine.schedule, &run->frame, progress->line_paths, progress->device_seconds, now);
+    stats->samples += progress->paths;
+    job->record.skipped_paths += (int64_t)(progress->line_paths - progress->paths);
+    show_progress(job);
     stats->launches += progress->launches;
     stats->device_seconds += progress->device_seconds;
     stats->longest_launch_ms = fmax(stats->longest_launch_ms, progress->longest_launch_ms);
@@ -349,12 +408,15 @@ void job_seat_vacated(service *daemon, job_entry *job, worker *place) {
     }
     kiln_error cause = job->setback;
     job->setback.code = ERROR_NONE;
+    bool is_shelved = job_is_shelved(&job->view);
+    bool did_all =
+        is_shelved ? shelved_is_complete(job) : !cause.code && !run->frame.halted && !run->frame.untaken_steps;
     if (run->stored_picture && !job->deleted && (run->cancelled || !job_samples_were_raised(job))) {
         place->ruined_jobs = 0;
         complete(daemon, job);
     } else if (run->cancelled) {
         job_settle_cancelled(daemon, job);
-    } else if (!cause.code && !run->frame.halted && !run->frame.untaken_steps) {
+    } else if (did_all) {
         place->ruined_jobs = 0;
         begin_merge(daemon, job);
     } else {

@@ -14,6 +14,8 @@ bool job_merge_denoises(const job_entry *job);
 /* What the films must hold for its merge, or 0 for whatever they do. */
 uint64_t job_merge_steps(const job_entry *job);
 void job_show_stored_progress(const service *daemon, job_entry *job);
+/* How far it is along its line. */
+uint64_t job_line_paths_done(const job_entry *job);
 /* Since it last joined the line. */
 bool job_samples_were_raised(const job_entry *job);
 /* After that. */

@@ -54,12 +54,15 @@ typedef struct {
     uint32_t first_film;      /* This attempt's first number. */
     uint64_t inherited_steps; /* In the films of earlier attempts. */
     fault_record faults;
+    span_list done_frames; /* Of a shelved job, as is the next. */
+    uint64_t shelved_bytes;
 
     const char **device_names; /* What its record shows, with room for every device. */
     usec seated_at, loaded_at; /* Of this attempt, on the steady clock. */
     double earlier_render_seconds, attempt_device_seconds;
 
     job_watch *result_watches, *preview_watches;
+    result_key making;      /* What its painter is asked for. */
     uint32_t preview_width; /* Of the one being made, or 0. */
     seat_plan *preview_seat;
     TAILQ_ENTRY(job_entry) in_chores;

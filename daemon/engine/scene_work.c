@@ -1,18 +1,17 @@
 /* A single frame of a scene: its seats leave films, which add up. */
 #include "daemon/engine/work.h"
 
-enum {
-    PICTURE_BYTES_PER_PIXEL = 16, /* The NPY and the PNG. */
-    FILM_BYTES_PER_PIXEL = 32,
-};
-
 static work_line line(const job_record *record) {
-    return (work_line){.width = record->shown.width, .height = record->shown.height, .samples = record->shown.samples};
+    bool has_color = passes_have(render_passes(&record->view.render), PASS_COLOR);
+    return (work_line){.width = record->shown.width,
+                       .height = record->shown.height,
+                       .samples = record->shown.samples,
+                       .first_lease_scale = has_color ? 1 : record->shown.samples};
 }
 
 static uint64_t expected_bytes(const job_record *record) {
     uint64_t pixels = (uint64_t)record->shown.width * record->shown.height;
-    return pixels * (PICTURE_BYTES_PER_PIXEL + (record->transient ? 0 : FILM_BYTES_PER_PIXEL));
+    return result_stored_bytes(&record->view) + (record->transient ? 0 : pixels * sizeof(film_pixel));
 }
 
 static uint64_t render_bytes(device_kind kind, const job_view *view) {

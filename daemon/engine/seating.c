@@ -5,6 +5,7 @@
 #include "daemon/engine/dispatcher.h"
 #include "daemon/engine/faults.h"
 #include "daemon/engine/lifecycle.h"
+#include "daemon/engine/shelved.h"
 #include "daemon/engine/supervisor.h"
 
 enum {
@@ -55,6 +56,9 @@ void seating_carry_out(void *context, const decision *choice) {
         order.lease = choice->steps;
         break;
     case DECISION_CLOSE:
+        if (seat->frame->line.frames && seat->frame->halted) { /* Its leases may hold frames of any length. */
+            child_send(&self->process, &(message){.kind = ORDER_STOP, .seat = choice->seat, .stop = STOP_AFTER_LEASE});
+        }
         order.kind = ORDER_DELIVER;
         /* A seat that leaves early does not finish the frame, and one that does finish it leaves none to another. */
         order.is_only_seat = seat->frame->seats_taken == 1 && (seat->frame->halted || !seat->frame->untaken_steps);
@@ -89,6 +93,9 @@ static void take_seat_report(service *daemon, worker *self, const message *repor
     case REPORT_PROGRESS:
         self->busy_seconds += report->progress.device_seconds;
         job_note_progress(daemon, job, &report->progress);
+        break;
+    case REPORT_FRAMES:
+        shelved_note_report(daemon, job, &report->shelved);
         break;
     case REPORT_PREVIEW:
         chores_note_preview(daemon, job, report->error.code ? &report->error : NULL);

@@ -6,3 +6,8 @@ const job_work *job_work_of(const job_view *view) {
     };
     return works[job_kind_of(view)];
 }
+
+void stored_work_free(stored_work *stored) {
+    span_list_free(&stored->steps);
+    span_list_free(&stored->frames);
+}

@@ -7,9 +7,10 @@
 #include "daemon/children/films.h"
 #include "daemon/queue/state.h"
 
-/* Start from {0}, and free `steps`. */
+/* Start from {0}, and free it with stored_work_free. */
 typedef struct {
     span_list steps;      /* Tidy. */
+    span_list frames;     /* Those on its shelf. */
     char model[128];      /* Of the device that did them; empty for any. */
     uint32_t next_number; /* Above those of its seats' files, and 0 if there are none. */
 } stored_work;
@@ -22,6 +23,8 @@ typedef struct {
     uint64_t (*render_bytes)(device_kind kind, const job_view *view);
     bool (*measure_scene)(device_kind kind, const char *folder, const job_view *view, uint64_t *bytes,
                           kiln_error *error);
+    /* What the scene would gladly take where there is room, if that is more. May be NULL. */
+    uint64_t (*useful_bytes)(const char *folder, const job_view *view);
     /* Whether it needs CONVERT_IMPORT and an entry in the scene cache. NULL if it always does. */
     bool (*imports)(const job_view *view);
     bool (*survey)(const char *root, const job_record *record, films_purpose purpose, stored_work *out,
@@ -29,7 +32,12 @@ typedef struct {
     bool renders_on; /* Its samples can be raised. */
 } job_work;
 
-extern const job_work SCENE_WORK;
+extern const job_work SCENE_WORK, BATCH_WORK;
+
+void stored_work_free(stored_work *stored);
+/* The `survey` of every kind that is shelved. */
+bool shelved_survey(const char *root, const job_record *record, films_purpose purpose, stored_work *out,
+                    kiln_error *error);
 
 const job_work *job_work_of(const job_view *view);
 

@@ -122,6 +122,16 @@ void job_progressed(service *daemon, job_entry *job, double seconds) {
     }
 }
 
+void job_grew(service *daemon, job_entry *job, uint64_t bytes) {
+    job->record.bytes += bytes;
+    if (job->in_database) {
+        keeper_add(daemon, job, false);
+    } else {
+        job->intake.bytes += bytes;
+        job->owner->unwritten_bytes += bytes;
+    }
+}
+
 void job_warn(job_entry *job, const kiln_error *warning) {
     job_snapshot *shown = &job->record.shown;
     kiln_error *warnings = arena_alloc(&job->memory, shown->warning_count + 1, sizeof *warnings);
@@ -137,9 +147,9 @@ void job_warn(job_entry *job, const kiln_error *warning) {
 
 static void warn_out_of_time(job_entry *job) {
     kiln_error warning;
-    error_set(&warning, ERROR_TOO_LARGE,
-              "the token allows a job %g seconds of device time, so the picture has fewer samples than were asked for",
-              job->record.max_seconds);
+    error_set(
+        &warning, ERROR_TOO_LARGE, "the token allows a job %g seconds of device time, so %s", job->record.max_seconds,
+        job->record.shown.frames > 1 ? "some frames are missing" : "the picture has fewer samples than were asked for");
     error_locate(&warning, RENDER_ON_POINTER);
     job_warn(job, &warning);
 }
@@ -152,8 +162,10 @@ static void end(service *daemon, job_entry *job, job_state state) {
     }
     if (job->out_of_time && state == JOB_CANCELLED) {
         warn_out_of_time(job);
-        state = JOB_DONE;
-        shown->progress = 1;
+        if (shown->frames == 1 && !job_is_shelved(&job->record.view)) {
+            state = JOB_DONE;
+            shown->progress = 1;
+        }
     }
     usec lifetime = job_lifetime(daemon, &job->record);
     shown->state = state;

@@ -9,6 +9,8 @@
 void job_changed(service *daemon, job_entry *job);
 /* It has used this much more device time, and its statistics are up to date. It may call engine_cancel. */
 void job_progressed(service *daemon, job_entry *job, double seconds);
+/* It takes this much more disk than its owner is charged for. */
+void job_grew(service *daemon, job_entry *job, uint64_t bytes);
 /* Adds a warning, unless memory is too short. */
 void job_warn(job_entry *job, const kiln_error *warning);
 /* What it has rendered is stored, or its `error` is set. It gives up the engine's hold, so the job may be gone on

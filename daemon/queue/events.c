@@ -51,7 +51,7 @@ static bool take_event(event_stream *stream, const job_record *job, job_event *o
     const job_snapshot *shown = &job->shown;
     const bool applies[IDS_PER_CHANGE] = {
         [EVENT_STATE] = true,
-        [EVENT_PREVIEW] = !job_state_has_ended(shown->state) && shown->state != JOB_QUEUED && shown->stats.samples,
+        [EVENT_PREVIEW] = !job_state_has_ended(shown->state) && shown->state != JOB_QUEUED && shown->progress > 0,
         [EVENT_END] = job_state_has_ended(shown->state),
     };
     for (event_kind kind = EVENT_STATE; kind <= EVENT_END; kind++) {

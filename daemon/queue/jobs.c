@@ -7,13 +7,9 @@
 #include "daemon/queue/changes.h"
 #include "daemon/queue/keeper.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 job_entry *job_new(kiln_error *error) {
     job_entry *job = calloc(1, sizeof *job);
@@ -47,7 +43,13 @@ void job_free(service *daemon, job_entry *job) {
 }
 
 void job_describe(job_record *record, const job_document *document) {
+    const frames_spec *frames = &document->frames;
     record->view = document->view;
+    if (frames->kind != FRAMES_NONE) {
+        record->view.batch = (batch_outline){frames->count, frames->largest.width, frames->largest.height,
+                                             frames->changes_scene, frames->pixels};
+    }
+    record->shown.frames = job_frame_count(&record->view);
     record->scene = document_scene_digest(document);
     record->shown.width = document->view.render.width;
     record->shown.height = document->view.render.height;
@@ -244,6 +246,11 @@ bool job_show(service *daemon, job_entry *job, arena *memory, job_record *out, k
     }
     job_snapshot *shown = &out->shown;
     shown->state = job->visible;
+    shown->passes = render_passes(&out->view.render);
+    memcpy(shown->formats, out->view.render.formats, sizeof shown->formats);
+    if (!job_is_shelved(&out->view)) {
+        shown->frames_done = shown->frames_ready = job->visible == JOB_DONE ? shown->frames : 0;
+    }
     if (job_state_has_ended(job->visible)) {
         return true;
     }
@@ -277,11 +284,24 @@ void job_watch_end(job_entry *job, job_watch *watch) {
     watch_add(&job->end_watches, watch);
 }
 
+static void end_watch(job_entry *job, job_watch *watch) {
+    job->holds--;
+    watch->held = NULL;
+    watch_notify(watch, NULL);
+}
+
 void job_notify_end(job_entry *job) {
     while (job->end_watches) {
-        job->holds--;
-        job->end_watches->held = NULL;
-        watch_notify(job->end_watches, NULL);
+        end_watch(job, job->end_watches);
+    }
+}
+
+void job_notify_frames(job_entry *job, const span_list *done) {
+    for (job_watch *watch = job->end_watches, *next = NULL; watch; watch = next) {
+        next = watch->next;
+        if (span_list_has(done, watch->key.frame)) {
+            end_watch(job, watch);
+        }
     }
 }
 
@@ -318,21 +338,4 @@ void watch_notify_all(job_watch **list, const kiln_error *error) {
         next = watch->next;
         watch_notify(watch, error);
     }
-}
-
-bool result_file_open(const char *path, result_file *out, kiln_error *error) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    if (fd >= 0 && fstat(fd, &status) == 0) {
-        *out = (result_file){fd, (uint64_t)status.st_size};
-        return true;
-    }
-    if (errno == ENOENT) {
-        return error_set(error, ERROR_NOT_FOUND, "the image is missing");
-    }
-    error_from_errno(error, "cannot open the image");
-    if (fd >= 0) {
-        close(fd);
-    }
-    return false;
 }

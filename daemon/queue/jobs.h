@@ -41,12 +41,11 @@ bool jobs_show(service *daemon, const job_id *id, arena *memory, job_record *out
 void job_watch_end(job_entry *job, job_watch *watch);
 /* For a job that the caller holds too. */
 void job_notify_end(job_entry *job);
+/* The same for those who wait for one of these frames. */
+void job_notify_frames(job_entry *job, const span_list *done);
 void watch_add(job_watch **list, job_watch *watch);
 /* False if it is on no list. */
 bool watch_remove(job_watch *watch);
 /* `error` may be NULL. */
 void watch_notify(job_watch *watch, const kiln_error *error);
 void watch_notify_all(job_watch **list, const kiln_error *error);
-
-/* Needs no lock. A missing file is ERROR_NOT_FOUND. */
-bool result_file_open(const char *path, result_file *out, kiln_error *error);

@@ -287,8 +287,7 @@ bool keeper_delete(service *daemon, job_entry *job, bool only_if_expired, kiln_e
 /* ---- The thread ---- */
 
 void daemon_wait(service *daemon, pthread_cond_t *condition, usec longest) {
-    usec time = clock_steady() + longest;
-    struct timespec moment = {.tv_sec = time / USEC_PER_SECOND, .tv_nsec = time % USEC_PER_SECOND * 1000};
+    struct timespec moment = usec_to_timespec(clock_steady() + longest);
     pthread_cond_clockwait(condition, &daemon->lock, CLOCK_MONOTONIC, &moment);
 }
 

@@ -1,8 +1,5 @@
 #include "daemon/scheduler/parts.h"
 
-/* The size of a lease before the frame's speed is known. */
-#define FIRST_GPU_LEASE_PATHS 16777216.0
-#define FIRST_CPU_LEASE_PATHS 65536.0
 /* The first rows may be empty sky, so a lease is at most this many times all that has been measured. */
 #define MOST_LEASE_GROWTH 8.0
 /* The weight that earlier leases keep at each measurement: enough to span the cheap and dear rows of a frame. */
@@ -60,9 +57,7 @@ static double lease_paths(const frame_plan *frame, device_kind kind) {
     return paths;
 }
 
-/* The end of a lease from the front of a span. It is that of a whole sample if it can be: rows differ widely in cost,
- * but every sample of the frame costs the same. */
-static uint64_t lease_end(step_span span, double wanted_steps, uint32_t height) {
+uint64_t lease_end(step_span span, double wanted_steps, uint32_t height) {
     if (wanted_steps * 1.25 >= (double)(span.end - span.begin)) {
         return span.end; /* Rather than leave a scrap. */
     }
@@ -117,8 +112,8 @@ bool leases_decide(schedule *all, unsigned leases_held, decision *out) {
             }
             if (seat->leaving || (has_claim(seat) ? seat->frame->halted : !leases_wanted(seat->frame))) {
                 seat->closed = true;
-                /* Only a new attempt finds the part of a frame that this seat leaves. */
-                seat->frame->halted |= has_claim(seat);
+                /* It may stop in any of its frames, and only a new attempt finds what it leaves. */
+                seat->frame->halted |= seat->leaving && seat->frame->line.frames;
                 *out = (decision){.kind = DECISION_CLOSE, .device = index, .seat = i};
                 return true;
             }

@@ -23,6 +23,9 @@ enum {
     FLOW_WINDOW = 32,    /* Of a flow's waiting frames, this many are looked at for each device. */
 };
 #define LEASE_SECONDS 0.25
+/* The size of a lease before the frame's speed is known. */
+#define FIRST_GPU_LEASE_PATHS 16777216.0
+#define FIRST_CPU_LEASE_PATHS 65536.0
 
 /* A fault ends every job on the device, and does not say which one caused it. These keep the suspects apart. */
 typedef enum {
@@ -211,6 +214,10 @@ typedef struct {
 
 /* Records each decision in the plans, and then passes it to `carry_out`, which must not call the scheduler. */
 void scheduler_decide(schedule *all, usec now, void (*carry_out)(void *context, const decision *choice), void *context);
+
+/* The end of a lease from the front of a span. It is that of a whole sample if it can be: rows differ widely in cost,
+ * but every sample of the frame costs the same. */
+uint64_t lease_end(step_span span, double wanted_steps, uint32_t height);
 
 /* ---- Reports ---- */
 

@@ -39,8 +39,8 @@ file_path path_in_job(const char *root, const job_id *id, const char *name) {
     return path_join(path_join(path_join(root, "jobs").text, id->text).text, name);
 }
 
-file_path path_of_result(const char *root, const job_id *id, result_format format) {
-    return path_in_job(root, id, format == RESULT_PNG ? "image.png" : "image.npy");
+file_path path_of_result(const char *root, const job_id *id, result_key key) {
+    return path_in_job(root, id, result_name_of(key).text);
 }
 
 file_path path_of_preview(const char *root, const job_id *id) {

@@ -4,7 +4,7 @@
  *   files/DIGEST                        what was uploaded
  *   drafts/                             uploads that are arriving
  *   cache/KEY/{scene,bvh,warnings}      imported scenes
- *   jobs/ID/{image.npy,image.png,N.film}
+ *   jobs/ID/{image.npy,frame.json,N.film} and so on for a single frame; shelf.h tells of a batch
  */
 #pragma once
 
@@ -22,7 +22,7 @@ file_path path_of_file(const char *root, const digest *name);
 /* A `name` of "" gives the folder of the scene or the job. */
 file_path path_in_scene(const char *root, const digest *key, const char *name);
 file_path path_in_job(const char *root, const job_id *id, const char *name);
-file_path path_of_result(const char *root, const job_id *id, result_format format);
+file_path path_of_result(const char *root, const job_id *id, result_key key);
 file_path path_of_preview(const char *root, const job_id *id);
 file_path path_of_film(const char *root, const job_id *id, unsigned index);
 

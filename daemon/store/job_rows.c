@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-static_assert(sizeof(job_view) == 360, "when job_view changes, add a migration step that sets jobs.scene to ''");
+static_assert(sizeof(job_view) == 384, "when job_view changes, add a migration step that sets jobs.scene to ''");
 
 #define ERROR_POSITION INT64_C(-1)
 
@@ -38,6 +38,10 @@ typedef enum {
     X(width, shown.width, AS_UINT32)                                                                                   \
     X(height, shown.height, AS_UINT32)                                                                                 \
     X(wanted_samples, shown.samples, AS_UINT32)                                                                        \
+    X(frames, shown.frames, AS_UINT32)                                                                                 \
+    X(frames_done, shown.frames_done, AS_UINT32)                                                                       \
+    X(frames_ready, shown.frames_ready, AS_UINT32)                                                                     \
+    X(skipped_paths, skipped_paths, AS_INT64)                                                                          \
     X(progress, shown.progress, AS_DOUBLE)                                                                             \
     X(started, shown.started, AS_INT64)                                                                                \
     X(finished, shown.finished, AS_INT64)                                                                              \

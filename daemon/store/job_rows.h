@@ -14,9 +14,10 @@ typedef struct {
     token_id visitor;   /* Empty unless a visitor submitted it. */
     double max_seconds; /* Of device time; 0 for no limit. */
     const char *wanted_devices;
-    usec lifetime;       /* As its owner asked; 0 for the default. */
-    uint64_t bytes;      /* Of its own on disk, or until it has ended, what it is expected to take. */
-    digest key, request; /* Its idempotency key and what came with that, or empty. */
+    usec lifetime;         /* As its owner asked; 0 for the default. */
+    uint64_t bytes;        /* Of its own on disk, or until it has ended, what it is expected to take. */
+    int64_t skipped_paths; /* What its progress counts beyond the paths that it has traced. */
+    digest key, request;   /* Its idempotency key and what came with that, or empty. */
     recipe source;
     digest scene;  /* From document_scene_digest. If it is empty, both it and `view` must be read from `source`. */
     job_view view; /* As submitted. */

@@ -101,6 +101,12 @@ static const char *const steps[] = {
     "UPDATE jobs SET scene = '';",
     /* 4. A job's view describes its formulas, its passes and when it stops. */
     "UPDATE jobs SET scene = '';",
+    /* Batches. */
+    "ALTER TABLE jobs ADD frames INTEGER NOT NULL DEFAULT 1;"
+    "ALTER TABLE jobs ADD frames_done INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD frames_ready INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD skipped_paths INTEGER NOT NULL DEFAULT 0;"
+    "UPDATE jobs SET scene = '';",
 };
 
 bool migrations_apply(sql *db, kiln_error *error) {

@@ -119,7 +119,7 @@ def test_wrong_query(client, target, words):
 
 
 def test_wrong_query_of_a_job(client):
-    problem(client.post("/v1/render", scenes.BALL, format="gif"), 400, "png or npy")
+    problem(client.post("/v1/render", scenes.BALL, format="gif"), 400, "png, npy, exr")
     problem(client.post("/v1/render", scenes.BALL, **{f"key{i}": 1 for i in range(33)}), 400, "32")
     problem(client.post("/v1/render", scenes.BALL, sample=4), 422, '"samples"')
     problem(client.post("/v1/jobs", scenes.BALL, samples="many"), 422, "samples", "many")

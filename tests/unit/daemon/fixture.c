@@ -209,15 +209,17 @@ job_snapshot await_end(fixture *test, const char *id) {
     return get_job(test, id);
 }
 
-byte_span get_result(fixture *test, const char *id, result_format format) {
+byte_span get_result(fixture *test, const char *id, result_key key) {
     result_file file;
     kiln_error error = {0};
-    result_status status = service_open_result(test->daemon, &test->who, id, format, &file, &error);
+    result_status status = service_open_result(test->daemon, &test->who, id, key, &file, &error);
     if (status == RESULT_NOT_MADE) {
         job_watch *watch = new_watch(test);
-        service_make_result(test->daemon, &test->who, id, format, watch);
+        service_make_result(test->daemon, &test->who, id, key, watch);
         await_watch(watch);
-        status = service_open_result(test->daemon, &test->who, id, format, &file, &error);
+        file = watch->file;
+        error = watch->error;
+        status = error.code ? RESULT_REFUSED : RESULT_OPENED;
     }
     assert_succeeds(status == RESULT_OPENED, error);
     uint8_t *data = arena_alloc(&test->memory, file.size, 1);

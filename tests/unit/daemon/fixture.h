@@ -84,7 +84,7 @@ job_snapshot get_job(fixture *test, const char *id);
 bool job_exists(fixture *test, const char *id);
 job_snapshot await_end(fixture *test, const char *id);
 /* Makes it first if need be. */
-byte_span get_result(fixture *test, const char *id, result_format format);
+byte_span get_result(fixture *test, const char *id, result_key key);
 /* Waits for the job, which must succeed, and returns its NPY file. */
 byte_span await_npy(fixture *test, const char *id);
 void assert_same_bytes(byte_span a, byte_span b);

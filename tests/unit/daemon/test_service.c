@@ -21,7 +21,7 @@ static void a_job_gives_an_npy_and_a_png_on_demand(void **state) {
     kiln_error error;
     assert_true(picture_view_npy(await_npy(test, id), &image, &error));
     assert_true(image.width == 17 && image.height == 19);
-    assert_true(image.pixels[(size_t)3 * (9 * 17 + 8)] > 0);
+    assert_true(picture_value(&image, (size_t)3 * (9 * 17 + 8)) > 0);
     job_snapshot job = get_job(test, id);
     assert_true(job.progress == 1 && job.stats.launches > 0 && job.expires == 0);
     assert_true(job.created <= job.started && job.started <= job.finished);
@@ -48,7 +48,7 @@ static void a_job_cancelled_in_the_queue_has_an_empty_picture(void **state) {
     picture image;
     kiln_error error;
     assert_true(picture_view_npy(get_result(test, id, RESULT_NPY), &image, &error));
-    assert_true(image.width == 17 && image.pixels[(size_t)3 * (9 * 17 + 8)] == 0);
+    assert_true(image.width == 17 && picture_value(&image, (size_t)3 * (9 * 17 + 8)) == 0);
 }
 
 static void files_go_with_the_last_job_that_uses_them(void **state) {

@@ -164,7 +164,7 @@ bool device_render_resolve(device_render *render, uint32_t least_width, picture 
     for (size_t i = 0; i < pixel_count(render); i++) {
         film_pixel_resolve(render->film[i], 1, 3, &render->pixels[3 * i]);
     }
-    *out = (picture){render->settings.width, render->settings.height, 3, render->pixels};
+    *out = (picture){render->settings.width, render->settings.height, 3, render->pixels, PIXEL_FLOAT32};
     return true;
 }
 
@@ -213,7 +213,7 @@ static void assert_complete(fixture *test, const char *id, int samples) {
     kiln_error error;
     assert_true(picture_view_npy(await_npy(test, id), &image, &error));
     for (size_t i = 0; i < (size_t)image.width * image.height; i++) {
-        assert_true(image.pixels[3 * i] == (float)(samples - 1) / 2);
+        assert_true(picture_value(&image, 3 * i) == (float)(samples - 1) / 2);
     }
     assert_int_equal(get_job(test, id).stats.samples, (uint64_t)samples * 127 * 129);
 }
@@ -264,7 +264,7 @@ static void a_cancelled_spread_frame_is_merged(void **state) {
     picture image;
     kiln_error error;
     assert_true(picture_view_npy(get_result(test, id, RESULT_NPY), &image, &error));
-    assert_true(image.pixels[0] > 0);
+    assert_true(picture_value(&image, 0) > 0);
 }
 
 static void a_job_that_ruins_the_device_fails_alone(void **state) {

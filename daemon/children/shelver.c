@@ -1,0 +1,342 @@
+#include "daemon/children/shelver.h"
+
+#include "core/base/parallel.h"
+#include "daemon/store/shelf.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MOST_HANDS = 16,
+    MOST_HELD_BYTES = 512 << 20, /* Of pictures that wait for an encoder, and again of records that wait for a sync. */
+    MOST_UNSYNCED = 1024,
+};
+#define LEAST_SYNC_INTERVAL (20 * USEC_PER_MS)
+
+/* A frame and the thread that stores it. */
+typedef struct {
+    shelved_frame frame; /* First, so that it stands for the hand. */
+    shelver *owner;
+    pthread_t thread;
+    pthread_cond_t filled;
+    bool has_thread, is_full;
+    uint8_t *record;
+    size_t size, capacity;
+} hand;
+
+/* Records that are written and not yet synced. */
+typedef struct {
+    shelf_place places[MOST_UNSYNCED];
+    uint64_t parts[MOST_UNSYNCED];
+    size_t count;
+    uint64_t bytes;
+} sync_group;
+
+struct shelver {
+    seat_job *job;
+    shelf_writer writer;
+    unsigned hand_count;
+    pthread_t committer;
+    bool has_committer;
+
+    pthread_mutex_t lock; /* Guards the rest, but for a full hand's frame and record, and the group being synced. */
+    pthread_cond_t written, progressed;
+    hand hands[MOST_HANDS];
+    sync_group groups[2], *gathering;
+    uint64_t pack_end, sound_end; /* Of all that has a place in the pack, and of the last record that is whole. */
+    size_t undone;
+    bool is_awaited, closing;
+    kiln_error failure; /* The first. */
+};
+
+static void note_failure(shelver *self, const kiln_error *error) {
+    if (!self->failure.code) {
+        self->failure = *error;
+    }
+}
+
+/* ---- Encoding ---- */
+
+static bool append(void *context, const void *data, size_t size, kiln_error *error) {
+    hand *self = context;
+    if (size > self->capacity - self->size) {
+        size_t capacity = self->size + size + self->capacity / 2;
+        uint8_t *grown = realloc(self->record, capacity);
+        if (!grown) {
+            return error_no_memory(error);
+        }
+        self->record = grown;
+        self->capacity = capacity;
+    }
+    memcpy(self->record + self->size, data, size);
+    self->size += size;
+    return true;
+}
+
+static bool encode_file(hand *self, result_key key, kiln_error *error) {
+    const shelved_frame *frame = &self->frame;
+    const byte_sink sink = {append, self};
+    unsigned threads = (parallel_core_count() + self->owner->hand_count - 1) / self->owner->hand_count;
+    switch (key.content) {
+    case CONTENT_FACTS:
+        return results_encode_facts(&frame->results, &frame->render, frame->number, &sink, error);
+    case CONTENT_SETTINGS:
+        return append(self, &frame->render, sizeof frame->render, error);
+    default:
+        return results_encode(&frame->results, &frame->render, key.pass, key.format, threads, &sink, error);
+    }
+}
+
+static bool encode(hand *self, kiln_error *error) {
+    const begin_order *order = &self->owner->job->order;
+    result_list list = result_list_stored(&order->view, self->frame.number, true);
+    list.keys[list.count++] = (result_key){.content = CONTENT_SETTINGS};
+    shelf_record head = {.frame = self->frame.number, .count = (uint32_t)list.count};
+    self->size = 0;
+    bool ok = append(self, &head, sizeof head, error);
+    for (size_t i = 0; ok && i < list.count; i++) {
+        size_t start = self->size;
+        ok = encode_file(self, list.keys[i], error);
+        head.files[i].name = result_name_of(list.keys[i]);
+        head.files[i].size = self->size - start;
+    }
+    if (ok) {
+        memcpy(self->record, &head, sizeof head);
+    }
+    return ok || error_prefix(error, "frame %u", self->frame.number);
+}
+
+/* Called with the lock, which it gives up while it works. */
+static bool store(hand *self, kiln_error *error) {
+    shelver *all = self->owner;
+    pthread_mutex_unlock(&all->lock);
+    bool ok = encode(self, error);
+    pthread_mutex_lock(&all->lock);
+    if (!ok) {
+        return false;
+    }
+    uint64_t offset = all->pack_end;
+    all->pack_end += self->size;
+    pthread_mutex_unlock(&all->lock);
+    ok = shelf_write(&all->writer, offset, (byte_span){self->record, self->size}, error);
+    pthread_mutex_lock(&all->lock);
+    while (ok && (all->gathering->count == MOST_UNSYNCED || all->gathering->bytes > MOST_HELD_BYTES)) {
+        pthread_cond_wait(&all->progressed, &all->lock);
+    }
+    if (ok) {
+        sync_group *group = all->gathering;
+        group->places[group->count] = (shelf_place){self->frame.number, offset};
+        group->parts[group->count++] = self->frame.part;
+        group->bytes += self->size;
+        all->sound_end = offset + self->size > all->sound_end ? offset + self->size : all->sound_end;
+        pthread_cond_signal(&all->written);
+    }
+    return ok;
+}
+
+static void *run_hand(void *context) {
+    hand *self = context;
+    shelver *all = self->owner;
+    pthread_mutex_lock(&all->lock);
+    while (!all->closing) {
+        kiln_error error;
+        if (!self->is_full) {
+            pthread_cond_wait(&self->filled, &all->lock);
+            continue;
+        }
+        if (!store(self, &error)) {
+            note_failure(all, &error);
+            all->undone--;
+        }
+        self->is_full = false;
+        pthread_cond_broadcast(&all->progressed);
+    }
+    pthread_mutex_unlock(&all->lock);
+    return NULL;
+}
+
+/* ---- Syncing ---- */
+
+static int compare_places(const void *a, const void *b) {
+    uint32_t first = ((const shelf_place *)a)->frame;
+    uint32_t second = ((const shelf_place *)b)->frame;
+    return (first > second) - (first < second);
+}
+
+static void report(const seat_job *job, const sync_group *group) {
+    uint64_t bytes = group->bytes;
+    for (size_t first = 0, end = 0; first < group->count; first = end, bytes = 0) {
+        step_span frames = {group->places[first].frame, group->places[first].frame};
+        for (; end < group->count && group->places[end].frame == frames.end; end++) {
+            frames.end++;
+        }
+        seat_report(job, (message){.kind = REPORT_FRAMES, .shelved = {frames, bytes}});
+    }
+}
+
+static bool commit(const shelver *self, sync_group *group, kiln_error *error) {
+    const seat_job *job = self->job;
+    qsort(group->places, group->count, sizeof *group->places, compare_places);
+    if (!shelf_commit(&self->writer, group->places, group->count, error)) {
+        return false;
+    }
+    report(job, group);
+    for (size_t i = 0; i < group->count; i++) {
+        if (group->parts[i]) {
+            unlink(path_of_part(job->shop->root, &job->order.target.job, group->parts[i]).text);
+        }
+    }
+    return true;
+}
+
+static void *run_committer(void *context) {
+    shelver *self = context;
+    usec due = 0;
+    pthread_mutex_lock(&self->lock);
+    while (!self->closing) {
+        sync_group *group = self->gathering;
+        if (!group->count) {
+            pthread_cond_wait(&self->written, &self->lock);
+            continue;
+        }
+        if (clock_steady() < due && group->count < MOST_UNSYNCED &&
+            !(self->is_awaited && group->count == self->undone)) {
+            struct timespec moment = usec_to_timespec(due);
+            pthread_cond_clockwait(&self->written, &self->lock, CLOCK_MONOTONIC, &moment);
+            continue;
+        }
+        self->gathering = &self->groups[group == self->groups];
+        due = clock_steady() + LEAST_SYNC_INTERVAL;
+        pthread_mutex_unlock(&self->lock);
+        kiln_error error;
+        bool ok = commit(self, group, &error);
+        pthread_mutex_lock(&self->lock);
+        if (!ok) {
+            note_failure(self, &error);
+        }
+        self->undone -= group->count;
+        group->count = group->bytes = 0;
+        pthread_cond_broadcast(&self->progressed);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+/* ---- The seat's side ---- */
+
+static bool start_thread(pthread_t *thread, void *(*run)(void *), void *context, kiln_error *error) {
+    return pthread_create(thread, NULL, run, context) == 0 || error_set(error, ERROR_SYSTEM, "cannot start a thread");
+}
+
+shelver *shelver_open(seat_job *job, uint64_t frame_bytes, kiln_error *error) {
+    shelver *self = calloc(1, sizeof *self);
+    if (!self) {
+        error_no_memory(error);
+        return NULL;
+    }
+    self->job = job;
+    self->gathering = self->groups;
+    uint64_t affordable = MOST_HELD_BYTES / (frame_bytes + 1);
+    self->hand_count = (unsigned)fmax(fmin(fmin(parallel_core_count() + 1, MOST_HANDS), (double)affordable), 1);
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_cond_init(&self->written, NULL);
+    pthread_cond_init(&self->progressed, NULL);
+    for (hand *each = self->hands; each < self->hands + self->hand_count; each++) {
+        *each = (hand){.owner = self, .filled = PTHREAD_COND_INITIALIZER};
+    }
+    const begin_order *order = &job->order;
+    self->has_committer = shelf_writer_open(&self->writer, job->shop->root, &order->target.job, order->film,
+                                            job->shop->info.model, order->target.durable, error) &&
+                          start_thread(&self->committer, run_committer, self, error);
+    if (!self->has_committer) {
+        shelver_close(self);
+        return NULL;
+    }
+    return self;
+}
+
+/* The first, so that no more of them take memory than the pace needs. */
+static hand *free_hand(shelver *self) {
+    for (hand *each = self->hands; each < self->hands + self->hand_count; each++) {
+        if (!each->is_full) {
+            return each;
+        }
+    }
+    return NULL;
+}
+
+/* Called with the lock, which it gives up. */
+static bool finish_waiting(shelver *self, kiln_error *error) {
+    bool ok = !self->failure.code;
+    if (!ok) {
+        *error = self->failure;
+    }
+    pthread_mutex_unlock(&self->lock);
+    return ok;
+}
+
+shelved_frame *shelver_take(shelver *self, kiln_error *error) {
+    pthread_mutex_lock(&self->lock);
+    hand *found = NULL;
+    while (!(found = free_hand(self))) {
+        seat_pass_turn(self->job);
+        pthread_cond_wait(&self->progressed, &self->lock);
+    }
+    if (!finish_waiting(self, error)) {
+        return NULL;
+    }
+    found->has_thread = found->has_thread || start_thread(&found->thread, run_hand, found, error);
+    return found->has_thread ? &found->frame : NULL;
+}
+
+void shelver_put(shelver *self, shelved_frame *frame) {
+    hand *holder = (hand *)frame;
+    pthread_mutex_lock(&self->lock);
+    holder->is_full = true;
+    self->undone++;
+    pthread_cond_signal(&holder->filled);
+    pthread_mutex_unlock(&self->lock);
+}
+
+static bool flush(shelver *self, kiln_error *error) {
+    pthread_mutex_lock(&self->lock);
+    self->is_awaited = true;
+    pthread_cond_signal(&self->written);
+    while (self->undone) {
+        pthread_cond_wait(&self->progressed, &self->lock);
+    }
+    self->is_awaited = false;
+    return finish_waiting(self, error);
+}
+
+void shelver_deliver(shelver *self) {
+    kiln_error error;
+    if (!flush(self, &error)) {
+        seat_fail(self->job, &error);
+    }
+}
+
+void shelver_close(shelver *self) {
+    if (!self) {
+        return;
+    }
+    kiln_error ignored;
+    (void)flush(self, &ignored);
+    pthread_mutex_lock(&self->lock);
+    self->closing = true;
+    pthread_cond_signal(&self->written);
+    pthread_mutex_unlock(&self->lock);
+    for (hand *each = self->hands; each < self->hands + self->hand_count; each++) {
+        if (each->has_thread) {
+            pthread_cond_signal(&each->filled);
+            pthread_join(each->thread, NULL);
+        }
+        results_free(&each->frame.results);
+        free(each->record);
+    }
+    if (self->has_committer) {
+        pthread_join(self->committer, NULL);
+    }
+    shelf_writer_close(&self->writer, self->sound_end);
+    free(self);
+}

@@ -1,0 +1,21 @@
+/* A frame's results as files: storing those of a single frame, and making others from what any job has stored. */
+#pragma once
+
+#include "core/film/results.h"
+#include "daemon/children/protocol.h"
+
+/* Stores resolved pixels as a single frame's colour, for workers and converters. */
+bool picture_store(const char *root, const picture_target *target, const render_settings *render, const float *pixels,
+                   kiln_error *error);
+/* The same for a picture of any shape and type. */
+bool stored_results_put_color(const char *root, const picture_target *target, const render_settings *render,
+                              const picture *image, kiln_error *error);
+/* The other passes of a single frame, and its facts. */
+bool stored_results_put_data(const char *root, const picture_target *target, const render_settings *render,
+                             const frame_results *results, kiln_error *error);
+
+/* Writes the order's key to its path_of_result, from these pictures, */
+bool stored_results_make(const char *root, const convert_order *order, const frame_results *results,
+                         const render_settings *render, kiln_error *error);
+/* or from the stored ones. */
+bool stored_results_convert(const char *root, const convert_order *order, kiln_error *error);
