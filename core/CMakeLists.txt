@@ -8,7 +8,7 @@ find_library(MESHOPT_LIBRARY meshoptimizer REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cpp)
 if(RAYKILN_HAS_CUDA)
     list(FILTER sources EXCLUDE REGEX "/no_cuda\\.c$")
-    list(APPEND sources device/cuda/kernels.cu)
+    list(APPEND sources device/cuda/kernels.cu device/cuda/noise.cu device/cuda/passes.cu)
 else()
     list(FILTER sources EXCLUDE REGEX "/device/cuda/[^/]*$")
 endif()
@@ -19,7 +19,7 @@ target_compile_options(kiln_core PUBLIC $<$<COMPILE_LANGUAGE:C>:-fno-math-errno>
 set_source_files_properties(film/tonemap.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math) # Lets its loops vectorise.
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    set_source_files_properties(device/cpu/backend.c device/cpu/guides.c
+    set_source_files_properties(device/cpu/backend.c device/cpu/guides.c device/cpu/passes.c
         PROPERTIES COMPILE_OPTIONS -march=x86-64-v2) # Inlines floorf.
 endif()
 if(RAYKILN_HAS_CUDA)

@@ -6,8 +6,30 @@ enum {
     TOP_LEVEL = 4 /* One thread adds up a cell, so cells stay small. */
 };
 
-static const render_backend *backend_of(const device_render *render) {
-    return render->scene->owner->backend->rendering;
+static bool allocate_noise(device_render *render, kiln_error *error) {
+    const render_backend *backend = backend_of(render);
+    noise_map *map = &render->noise;
+    *map = (noise_map){.film = render->film,
+                       .width = render->frame.width,
+                       .height = render->frame.height,
+                       .film_unit = device_scene_film_unit(render->scene),
+                       .target = (float)render->view.render.noise};
+    bool ok = (map->pixels = backend->allocate(render, render->pixel_count * sizeof *map->pixels, error)) &&
+              (render->unfinished = backend->allocate(render, render->pixel_count * sizeof *render->unfinished, error));
+    for (int level = 0; ok && level < NOISE_LEVELS; level++) {
+        size_t cells = (size_t)CELLS_ALONG(map->width, level) * CELLS_ALONG(map->height, level);
+        ok = (map->levels[level] = backend->allocate(render, cells * sizeof(noise_cell), error)) != NULL;
+    }
+    return ok;
+}
+
+static bool allocate(device_render *render, kiln_error *error) {
+    const render_backend *backend = backend_of(render);
+    const render_settings *settings = &render->view.render;
+    return (render->film = backend->allocate(render, render->pixel_count * sizeof *render->film, error)) &&
+           (render->picture =
+                backend->allocate(render, render->pixel_count * render_channels(settings) * sizeof(float), error)) &&
+           (settings->noise == 0 || allocate_noise(render, error));
 }
 
 device_render *device_render_begin(device_scene *scene, const job_view *view, kiln_error *error) {
@@ -17,13 +39,14 @@ device_render *device_render_begin(device_scene *scene, const job_view *view, ki
         return NULL;
     }
     *render = (device_render){.scene = scene,
+                              .view = *view,
                               .frame = frame_view_of(scene->file.summary, view),
-                              .pixel_count = (size_t)view->render.width * view->render.height,
-                              .channels = render_channels(&view->render)};
+                              .pixel_count = (size_t)view->render.width * view->render.height};
     if (render->frame.features & FEATURE_MEDIA) {
         render->frame.fog = camera_fog(&scene->file, render->frame.eye.origin);
     }
-    if (!backend_of(render)->open_render(render, error)) {
+    if ((backend_of(render)->open_render && !backend_of(render)->open_render(render, error)) ||
+        !allocate(render, error)) {
         device_render_free(render);
         return NULL;
     }
@@ -31,33 +54,56 @@ device_render *device_render_begin(device_scene *scene, const job_view *view, ki
 }
 
 void device_render_free(device_render *render) {
-    if (render) {
-        backend_of(render)->close_render(render);
-        free(render);
+    if (!render) {
+        return;
     }
+    const render_backend *backend = backend_of(render);
+    for (int level = 0; level < NOISE_LEVELS; level++) {
+        backend->release(render, render->noise.levels[level]);
+    }
+    backend->release(render, render->unfinished);
+    backend->release(render, render->noise.pixels);
+    backend->release(render, render->picture);
+    backend->release(render, render->film);
+    if (backend->close_render) {
+        backend->close_render(render);
+    }
+    free(render);
 }
 
-bool device_render_trace(device_render *render, const tile_work *work, launch_observer observe, void *context,
-                         kiln_error *error) {
-    return backend_of(render)->trace(render, work, observe, context, error);
+static bool copy_pixels(device_render *render, void *to, const void *from, size_t size, kiln_error *error) {
+    return backend_of(render)->copy(render, to, from, render->pixel_count * size, error);
 }
 
-bool device_render_read(device_render *render, film_pixel *out, kiln_error *error) {
-    return backend_of(render)->copy(render, out, render->film, render->pixel_count * sizeof *out, error);
+bool device_render_read(device_render *render, film *out, kiln_error *error) {
+    out->label.course = render->course;
+    if (render->course.round_start && !(out->noise = calloc(render->pixel_count, sizeof *out->noise))) {
+        return error_no_memory(error);
+    }
+    return film_allocate(out, error) && copy_pixels(render, out->pixels, render->film, sizeof *out->pixels, error) &&
+           (!out->noise || copy_pixels(render, out->noise, render->noise.pixels, sizeof *out->noise, error));
 }
 
-bool device_render_write(device_render *render, const film_pixel *pixels, kiln_error *error) {
-    return backend_of(render)->copy(render, render->film, pixels, render->pixel_count * sizeof *pixels, error);
+bool device_render_write(device_render *render, const film *earlier, kiln_error *error) {
+    render->course = earlier->label.course;
+    return copy_pixels(render, render->film, earlier->pixels, sizeof *earlier->pixels, error) &&
+           (!earlier->noise || !render->noise.pixels ||
+            copy_pixels(render, render->noise.pixels, earlier->noise, sizeof *earlier->noise, error));
 }
 
-bool device_render_resolve(device_render *render, uint32_t least_width, picture *out, kiln_error *error) {
+bool render_resolve(device_render *render, uint32_t least_width, picture *shape, kiln_error *error) {
     const frame_view *frame = &render->frame;
-    film_level level = {
-        render->film, frame->width, frame->height, 0, render->channels, device_scene_film_unit(render->scene)};
+    uint32_t channels = render_channels(&render->view.render);
+    film_level level = {render->film, frame->width, frame->height, 0, channels, device_scene_film_unit(render->scene)};
     while (level.level < TOP_LEVEL && frame->width >> (level.level + 1) >= least_width) {
         level.level++;
     }
-    *out = (picture){((frame->width - 1) >> level.level) + 1, ((frame->height - 1) >> level.level) + 1,
-                     render->channels, NULL, PIXEL_FLOAT32};
-    return backend_of(render)->resolve(render, &level, out, error);
+    *shape = (picture){CELLS_ALONG(frame->width, level.level), CELLS_ALONG(frame->height, level.level), channels, NULL,
+                       PIXEL_FLOAT32};
+    return backend_of(render)->resolve(render, &level, shape->width, shape->width * shape->height, error);
+}
+
+bool device_render_resolve(device_render *render, uint32_t least_width, picture *out, kiln_error *error) {
+    return render_resolve(render, least_width, out, error) &&
+           (out->pixels = backend_of(render)->view_picture(render, picture_bytes(out), error));
 }

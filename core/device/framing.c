@@ -75,7 +75,14 @@ static projection projection_of(const camera_spec *spec, const render_settings *
     return (projection){side, side, 0, 0};
 }
 
-static camera camera_of(const scene_summary *scene, const camera_spec *spec, const render_settings *render) {
+/* In the flat scene's space. */
+typedef struct {
+    dvec3 from, at;
+    camera_axes axes;
+    projection lens;
+} camera_pose;
+
+static camera_pose pose_of(const scene_summary *scene, const camera_spec *spec, const render_settings *render) {
     projection lens = projection_of(spec, render);
     dvec3 at = spec->has_at ? dvec3_sub(spec->at, scene->origin) : dbox_center(scene->bounds);
     dvec3 from = dvec3_sub(spec->from, scene->origin);
@@ -90,11 +97,18 @@ static camera camera_of(const scene_summary *scene, const camera_spec *spec, con
     if (spec->orthographic > 0) {
         lens.pixel_width = lens.pixel_height = spec->orthographic / render->height / (spec->has_from ? 1 : spec->zoom);
     }
+    return (camera_pose){from, at, axes, lens};
+}
+
+static camera camera_of(const scene_summary *scene, const camera_spec *spec, const render_settings *render) {
+    camera_pose pose = pose_of(scene, spec, render);
+    camera_axes axes = pose.axes;
+    projection lens = pose.lens;
     dvec3 right = dvec3_scale(axes.right, lens.pixel_width);
     dvec3 down = dvec3_scale(axes.down, lens.pixel_height);
     dvec3 shift = dvec3_add(dvec3_scale(right, lens.shift_x), dvec3_scale(down, lens.shift_y));
-    double focus = spec->focus > 0 ? spec->focus : dvec3_length(dvec3_sub(at, from));
-    return (camera){.origin = vec3_from(from),
+    double focus = spec->focus > 0 ? spec->focus : dvec3_length(dvec3_sub(pose.at, pose.from));
+    return (camera){.origin = vec3_from(pose.from),
                     .forward = vec3_from(dvec3_add(axes.forward, shift)),
                     .pixel_right = vec3_from(right),
                     .pixel_down = vec3_from(down),
@@ -103,9 +117,26 @@ static camera camera_of(const scene_summary *scene, const camera_spec *spec, con
                     .inverse_focus = spec->aperture > 0 && focus > 0 ? (float)(1 / focus) : 0};
 }
 
+static const camera_spec *spec_in_use(const scene_summary *scene, const job_view *view) {
+    return scene->has_camera && !view->camera.is_given ? &scene->camera : &view->camera;
+}
+
+camera_facts camera_facts_of(const scene_summary *scene, const job_view *view) {
+    const camera_spec *spec = spec_in_use(scene, view);
+    const render_settings *render = &view->render;
+    camera_pose pose = pose_of(scene, spec, render);
+    affine to_world =
+        affine_from_columns(pose.axes.right, pose.axes.down, pose.axes.forward, dvec3_add(pose.from, scene->origin));
+    return (camera_facts){.world_to_camera = affine_inverse(&to_world),
+                          .intrinsics = {1 / pose.lens.pixel_width, 1 / pose.lens.pixel_height,
+                                         (render->width - 1) / 2.0 - pose.lens.shift_x,
+                                         (render->height - 1) / 2.0 - pose.lens.shift_y},
+                          .is_parallel = spec->orthographic > 0};
+}
+
 frame_view frame_view_of(const scene_summary *scene, const job_view *view) {
     const render_settings *render = &view->render;
-    const camera_spec *opening = scene->has_camera && !view->camera.is_given ? &scene->camera : &view->camera;
+    const camera_spec *opening = spec_in_use(scene, view);
     camera_spec closing = *opening;
     if (opening->moves) {
         closing.from = opening->end_from;
@@ -114,13 +145,16 @@ frame_view frame_view_of(const scene_summary *scene, const job_view *view) {
     return (frame_view){.eye = camera_of(scene, opening, render),
                         .closing_eye = camera_of(scene, &closing, render),
                         .fog = {NO_INDEX, NO_INDEX},
-                        .features = scene->constants.features | (opening->moves ? FEATURE_MOTION : 0),
+                        .features =
+                            scene->constants.features | (opening->moves || opening->far > 0 ? FEATURE_MOTION : 0),
                         .width = render->width,
                         .height = render->height,
                         .bounces = render->bounces,
                         .seed = render->seed,
                         .film_scale = 1 / scene->constants.film_unit,
                         .film_most = 0x1p63f / (float)render->samples,
+                        .near = (float)opening->near,
+                        .far = (float)opening->far,
                         .is_parallel = opening->orthographic > 0,
                         .gaussian_filter = render->filter == FILTER_GAUSSIAN,
                         .keeps_coverage = render_keeps_coverage(render)};

@@ -1,4 +1,4 @@
-/* A film file is a header, the spans of its steps and its pixels, in the machine's byte order. */
+/* A film file is a header, the spans of its steps, its pixels and their noise, in the machine's byte order. */
 #include "core/film/film.h"
 
 #include "core/base/parallel.h"
@@ -7,12 +7,13 @@
 #include <isa-l/crc.h>
 #include <stdlib.h>
 
-#define FILM_FORMAT (UINT64_C(1) << 32 | 0x4d464b52) /* "RKFM" */
+#define FILM_FORMAT (UINT64_C(2) << 32 | 0x4d464b52) /* "RKFM" */
 
 enum {
     PART_LABEL,
     PART_STEPS,
     PART_PIXELS,
+    PART_NOISE,
     PART_CHECKSUM, /* Of the parts before it. */
     PART_COUNT,
 };
@@ -33,7 +34,9 @@ bool film_allocate(film *self, kiln_error *error) {
 void film_free(film *self) {
     span_list_free(&self->steps);
     free(self->pixels);
+    free(self->noise);
     self->pixels = NULL;
+    self->noise = NULL;
 }
 
 static uint32_t checksum_of(const byte_span parts[PART_COUNT]) {
@@ -47,7 +50,9 @@ static uint32_t checksum_of(const byte_span parts[PART_COUNT]) {
 bool film_write(const film *self, const char *path, bool durable, kiln_error *error) {
     uint32_t checksum = 0;
     const byte_span parts[PART_COUNT] = {SPAN_OF(&self->label, 1), SPAN_OF(self->steps.items, self->steps.count),
-                                         SPAN_OF(self->pixels, pixel_count(self)), SPAN_OF(&checksum, 1)};
+                                         SPAN_OF(self->pixels, pixel_count(self)),
+                                         SPAN_OF(self->noise, self->noise ? pixel_count(self) : 0),
+                                         SPAN_OF(&checksum, 1)};
     checksum = checksum_of(parts);
     return sections_write(path, FILM_FORMAT, parts, PART_COUNT, durable, error);
 }
@@ -57,6 +62,7 @@ static bool belongs(const film *self, const byte_span parts[PART_COUNT]) {
     return parts[PART_LABEL].size == sizeof *label && label->width == self->label.width &&
            label->height == self->label.height && (self->label.unit == 0 || label->unit == self->label.unit) &&
            parts[PART_PIXELS].size == pixel_count(self) * sizeof(film_pixel) &&
+           parts[PART_NOISE].size == (label->course.round_start ? pixel_count(self) * sizeof(noise_pixel) : 0) &&
            parts[PART_CHECKSUM].size == sizeof(uint32_t) &&
            (!self->pixels || checksum_of(parts) == *(const uint32_t *)parts[PART_CHECKSUM].data);
 }
@@ -80,16 +86,36 @@ static bool add_steps(span_list *steps, byte_span added, kiln_error *error) {
     return ok;
 }
 
+static bool make_room_for_noise(film *self, byte_span added, kiln_error *error) {
+    return !self->pixels || !added.size || self->noise || (self->noise = calloc(1, added.size)) ||
+           error_no_memory(error);
+}
+
+/* Films that have made the same decision hold the same noise, so that of the latest serves for all. */
+static void add_label(film *self, const byte_span parts[PART_COUNT]) {
+    film_label earlier = self->label;
+    self->label = *(const film_label *)parts[PART_LABEL].data;
+    self->label.is_ragged |= earlier.is_ragged;
+    self->label.model[sizeof self->label.model - 1] = '\0';
+    film_course *course = &self->label.course;
+    course->seconds += earlier.course.seconds;
+    course->skipped_paths += earlier.course.skipped_paths;
+    course->end_sample = course->end_sample ? course->end_sample : earlier.course.end_sample;
+    if (course->round_start <= earlier.course.round_start) {
+        course->round_start = earlier.course.round_start;
+    } else if (self->noise) {
+        memcpy(self->noise, parts[PART_NOISE].data, parts[PART_NOISE].size);
+    }
+}
+
 bool film_add_file(film *self, const char *path, kiln_error *error) {
     byte_span file = {0};
     byte_span parts[PART_COUNT];
     bool ok = sections_map(path, FILM_FORMAT, &file, parts, PART_COUNT, error) &&
-              (belongs(self, parts) || refuse(error)) && add_steps(&self->steps, parts[PART_STEPS], error);
+              (belongs(self, parts) || refuse(error)) && make_room_for_noise(self, parts[PART_NOISE], error) &&
+              add_steps(&self->steps, parts[PART_STEPS], error);
     if (ok) {
-        uint32_t was_ragged = self->label.is_ragged;
-        self->label = *(const film_label *)parts[PART_LABEL].data;
-        self->label.is_ragged |= was_ragged;
-        self->label.model[sizeof self->label.model - 1] = '\0';
+        add_label(self, parts);
     }
     for (size_t i = 0; ok && self->pixels && i < pixel_count(self); i++) {
         film_pixel_add(&self->pixels[i], ((const film_pixel *)parts[PART_PIXELS].data)[i]);

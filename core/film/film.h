@@ -4,13 +4,22 @@
 
 #include "core/base/file.h"
 #include "core/film/spans.h"
-#include "core/kernel/film.h"
+#include "core/kernel/noise.h"
+
+/* How a frame that may stop early has gone so far. */
+typedef struct {
+    uint32_t round_start;   /* The samples at the last decision on which pixels rest. */
+    uint32_t end_sample;    /* Unless 0, no pixel gets this sample or any later one. */
+    double seconds;         /* Of a device. */
+    uint64_t skipped_paths; /* Of its steps. */
+} film_course;
 
 typedef struct {
     uint32_t width, height;
     float unit;         /* The scene's film_unit; 0 while nothing has been added. */
     uint32_t is_ragged; /* It also holds an unknown part of further steps: a sound picture, but not one to render on. */
     char model[128];    /* Of the device that traced it. */
+    film_course course;
 } film_label;
 
 /* Start from {0} with a label. */
@@ -18,6 +27,7 @@ typedef struct {
     film_label label;
     span_list steps;
     film_pixel *pixels; /* NULL until film_allocate. */
+    noise_pixel *noise; /* As of the course's last decision; NULL before the first, or with no pixels. */
 } film;
 
 /* Gives it pixels of zero. */

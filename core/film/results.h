@@ -19,7 +19,7 @@ typedef struct {
     picture pictures[PASS_COUNT]; /* `pixels` is NULL for a pass that it lacks. */
     const int32_t *instance_ids;  /* With any ID pass, these give frame.json its boxes. */
     camera_facts camera;
-    scene_roster roster;
+    scene_roster roster; /* It has the instances only with that pass. */
     uint8_t *memory;
     size_t capacity;
 } frame_results;

@@ -1,6 +1,12 @@
 #include "core/film/spans.h"
 
+#include "core/kernel/noise.h"
+
 #include <stdlib.h>
+
+enum {
+    ROUNDS_TO_DOUBLE = 4
+};
 
 bool span_list_add(span_list *list, step_span span, kiln_error *error) {
     if (list->count && list->items[list->count - 1].end == span.begin) {
@@ -70,6 +76,10 @@ uint64_t span_list_steps(const span_list *list) {
     return steps;
 }
 
+uint64_t span_list_first_gap(const span_list *list) {
+    return list->count && list->items[0].begin == 0 ? list->items[0].end : 0;
+}
+
 bool span_list_add_gaps(span_list *gaps, const span_list *list, uint64_t end, kiln_error *error) {
     for (size_t i = 0; i <= list->count; i++) {
         step_span gap = {i ? list->items[i - 1].end : 0, i < list->count ? list->items[i].begin : end};
@@ -96,4 +106,13 @@ tile_work step_span_take(step_span *span, uint32_t height) {
     }
     span->begin += (uint64_t)work.tile.row_count * work.sample_count;
     return work;
+}
+
+/* A round is a power of two of samples and starts at a multiple of that, so its Sobol points are stratified. */
+uint32_t round_end(uint32_t sample) {
+    uint32_t size = NOISE_FIRST_ROUND;
+    while (size <= sample / (2 * ROUNDS_TO_DOUBLE)) {
+        size *= 2;
+    }
+    return (sample / size + 1) * size;
 }

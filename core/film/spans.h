@@ -23,6 +23,8 @@ bool span_list_add_all(span_list *list, const span_list *others, kiln_error *err
 bool span_list_tidy(span_list *list);
 bool span_list_has(const span_list *list, uint64_t step);
 uint64_t span_list_steps(const span_list *list);
+/* The first step that a tidy list lacks. */
+uint64_t span_list_first_gap(const span_list *list);
 /* Appends the steps below `end` that a tidy list lacks. */
 bool span_list_add_gaps(span_list *gaps, const span_list *list, uint64_t end, kiln_error *error);
 /* Leaves it empty and usable. */
@@ -41,3 +43,6 @@ typedef struct {
 
 /* Takes the most that one tile_work can hold from the front of a span that is not empty. */
 tile_work step_span_take(step_span *span, uint32_t height);
+
+/* The end of the round of adaptive sampling that has this sample: 4, 8, ... 32, 40, 48, 56, 64, 80, and so on. */
+uint32_t round_end(uint32_t sample);

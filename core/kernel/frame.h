@@ -19,12 +19,13 @@ typedef struct {
     camera eye;
     camera closing_eye; /* As the shutter closes. */
     enclosure fog;      /* That the camera is in. */
-    uint32_t features;  /* The scene's, and FEATURE_MOTION if the camera moves. */
+    uint32_t features;  /* The scene's, and those that the camera needs. */
     uint32_t width, height;
     uint32_t bounces;
     uint32_t seed;
     float film_scale; /* 1 over the scene's film_unit. */
     float film_most;  /* The most that one sample can add to a sum with no risk of overflow. */
+    float near, far;  /* Along the axis, or 0. Only the kernels with FEATURE_MOTION heed `far`. */
     bool is_parallel;
     bool gaussian_filter;
     bool keeps_coverage;
@@ -47,24 +48,41 @@ KERNEL_FN camera camera_at(const camera *a, const camera *b, float time) {
     return result;
 }
 
-/* The filter is applied by sampling it, so that each sample belongs to one pixel. */
-KERNEL_FN ray frame_camera_ray(const frame_view *frame, uint32_t pixel, sample_set u, float time) {
-    camera now = time > 0 ? camera_at(&frame->eye, &frame->closing_eye, time) : frame->eye;
+KERNEL_FN camera frame_camera(const frame_view *frame, float time) {
+    return time > 0 ? camera_at(&frame->eye, &frame->closing_eye, time) : frame->eye;
+}
+
+/* How far a ray's point at `t` is in front of the camera, along its axis. */
+KERNEL_FN float frame_depth_along(const frame_view *frame, ray r, float t, float time) {
+    camera eye = frame_camera(frame, time);
+    vec3 axis = v3_unit(v3_cross(v3_unit(eye.pixel_right), v3_unit(eye.pixel_down)));
+    return v3_dot(v3_sub(r.origin, eye.origin), axis) + t * v3_dot(r.direction, axis);
+}
+
+/* `offset` is from the pixel's centre, and `u_lens` is (0.5, 0.5) for the middle of the lens. */
+KERNEL_FN ray frame_ray_through(const frame_view *frame, uint32_t pixel, vec2 offset, vec2 u_lens, float time) {
+    camera now = frame_camera(frame, time);
     const camera *eye = &now;
     uint32_t row = pixel / frame->width;
     uint32_t column = pixel - row * frame->width;
-    vec2 offset = frame->gaussian_filter ? warp_gaussian(u.first, 0.5f, 4) : v2(u.first.x - 0.5f, u.first.y - 0.5f);
     float x = (float)column - (float)(frame->width - 1) / 2 + offset.x;
     float y = (float)row - (float)(frame->height - 1) / 2 + offset.y;
     vec3 moved =
         v3_step(v3_step(frame->is_parallel ? eye->origin : eye->forward, eye->pixel_right, x), eye->pixel_down, y);
     ray result = {frame->is_parallel ? moved : eye->origin, frame->is_parallel ? eye->forward : moved};
     if (eye->inverse_focus > 0) {
-        vec2 disk = warp_disk(u.second);
+        vec2 disk = warp_disk(u_lens);
         vec3 on_lens = v3_step(v3_scale(eye->lens_right, disk.x), eye->lens_down, disk.y);
         result.origin = v3_add(result.origin, on_lens);
         result.direction = v3_step(result.direction, on_lens, -eye->inverse_focus);
     }
+    result.origin = v3_step(result.origin, result.direction, frame->near);
     result.direction = v3_unit(result.direction);
     return result;
+}
+
+/* The filter is applied by sampling it, so that each sample belongs to one pixel. */
+KERNEL_FN ray frame_camera_ray(const frame_view *frame, uint32_t pixel, sample_set u, float time) {
+    vec2 offset = frame->gaussian_filter ? warp_gaussian(u.first, 0.5f, 4) : v2(u.first.x - 0.5f, u.first.y - 0.5f);
+    return frame_ray_through(frame, pixel, offset, u.second, time);
 }

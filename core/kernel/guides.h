@@ -90,7 +90,7 @@ KERNEL_FN void guide_meet_surface(guide_path *g, const scene_view *scene, const 
 KERNEL_FN void guide_shade(guide_path *g, const scene_view *scene, const frame_view *frame, ray_hit hit) {
     path *p = &g->way;
     p->goes_on = false;
-    if (hit.primitive == NO_INDEX) {
+    if (path_misses(p, frame, FEATURE_ALL, hit)) {
         guide_add_sky(g, scene, frame);
         return;
     }

@@ -173,13 +173,19 @@ KERNEL_FN bool path_meet_surface(path *p, const scene_view *scene, uint32_t feat
     return true;
 }
 
+/* What lies past the camera's far plane is hidden from its own rays only. */
+KERNEL_FN bool path_misses(const path *p, const frame_view *frame, uint32_t features, ray_hit hit) {
+    return hit.primitive == NO_INDEX || (features & FEATURE_MOTION && frame->far > 0 && !p->vertices &&
+                                         frame_depth_along(frame, p->next, hit.t, hit.time) > frame->far);
+}
+
 /* Takes what `next` hit. Sets `goes_on`, and returns the shadow ray. */
 KERNEL_FN shadow_ray path_shade(path *p, const scene_view *scene, const frame_view *frame, uint32_t features,
                                 ray_hit hit) {
     shadow_ray shadow = {p->next, 0, v3_all(0)};
     p->goes_on = false;
     p->extras.shadow_crossings = 0;
-    if (hit.primitive == NO_INDEX) {
+    if (path_misses(p, frame, features, hit)) {
         if (p->vertices || !frame->keeps_coverage) {
             path_add_light(p, v3_mul(p->throughput, lights_beyond(scene, features, p->next.direction, p->scatter_pdf)));
         }

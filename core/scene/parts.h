@@ -5,6 +5,7 @@
 
 extern const family JOB_FAMILY;         /* job_document */
 extern const family RENDER_FAMILY;      /* render_settings */
+extern const family FORMATS_FAMILY;     /* The `formats` of render_settings. */
 extern const family CAMERA_FAMILY;      /* camera_spec */
 extern const family ENVIRONMENT_FAMILY; /* environment_spec */
 extern const family LIGHT_FAMILY;       /* light_spec */
@@ -15,6 +16,7 @@ extern const family TRANSFORM_FAMILY;   /* For read_transform. */
 extern const family TEXTURE_FAMILY; /* For read_mapped. */
 
 value_reader read_mapped;          /* material_spec: the value or the texture for the field's key. */
+value_reader read_passes;          /* uint32_t, a set of passes. */
 value_reader read_transform;       /* affine */
 value_reader read_object_material; /* uint32_t, an index into the document's materials. */
 
@@ -31,6 +33,9 @@ bool check_pixel_count(reader *r, const render_settings *render);
 /* The form of a job_document that has formulas in place of a scene. */
 extern const field FORMULA_JOB_FIELDS[];
 bool finish_formula_job(reader *r, cJSON *json, void *out);
+
+/* Checks "passes" against the other keys of "render", and gives it its default. */
+bool finish_passes(reader *r, cJSON *json, render_settings *render);
 
 /* Appends it to the document's materials. */
 bool add_material(reader *r, const material_spec *material, uint32_t *index);

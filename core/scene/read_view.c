@@ -33,6 +33,11 @@ static const field RENDER_FIELDS[] = {
      .help = "Takes the noise out of the finished picture."},
     {RENDER(background), .read = read_color, .range = RANGE_UNIT,
      .help = "A colour that goes behind the objects after tone mapping, for PNG only."},
+    {RENDER(passes), .read = read_passes, .choices = PASS_NAMES, .aliases = {"aovs"},
+     .shape = EITHER(LIST_OF(A_CHOICE, 1, PASS_COUNT), TEXT_LIKE("^[a-z_,]+$")),
+     .help = "The images to make. By default they are those in `formats`, or else `color`."},
+    {RENDER(formats), .read = read_nested, .family = &FORMATS_FAMILY,
+     .help = "The only file to store of a pass. A pass that is left out can be had in any format."},
     {0},
 };
 
@@ -45,7 +50,7 @@ bool check_pixel_count(reader *r, const render_settings *render) {
 static bool finish_render(reader *r, cJSON *json, void *out) {
     render_settings *render = out;
     render->has_background = json_member(json, "background") != NULL;
-    return check_pixel_count(r, render);
+    return check_pixel_count(r, render) && finish_passes(r, json, render);
 }
 
 const family RENDER_FAMILY = {
@@ -114,6 +119,10 @@ static const field CAMERA_FIELDS[] = {
      .help = "In place of `from`: the azimuth and elevation of the automatic framing."},
     {CAMERA(zoom), .read = read_number, .fallback = JSON_NUMBER(1), .unstated = true,
      .range = {.min = 1e-6, .max = 1e6}, .help = "How much closer to stand than the automatic framing does."},
+    {CAMERA(near), .read = read_number, .range = {.max = LIMIT_COORDINATE},
+     .help = "What is nearer than this along the axis is not seen, though it still casts shadows."},
+    {CAMERA(far), .read = read_number, .range = RANGE_POSITIVE,
+     .help = "What is further than this along the axis is not seen, though it still casts shadows."},
     {.key = "motion",
      .read = read_nested,
      .family = &CAMERA_MOTION_FAMILY,
@@ -165,6 +174,9 @@ static bool finish_camera(reader *r, cJSON *json, void *out) {
     if (!check_exclusive_keys(r, json) ||
         (json_member(json, "motion") && !finish_motion(r, json_member(json, "motion"), camera))) {
         return false;
+    }
+    if (camera->far > 0 && camera->far <= camera->near) {
+        return reader_fail_at(r, "far", "expected \"far\" to be above \"near\", or nothing could be seen");
     }
     bool has_axis = camera->has_from && camera->has_at;
     dvec3 axis = dvec3_sub(camera->at, camera->from);

@@ -14,7 +14,7 @@ bool checkpoint_begin(checkpoint *self, device_render *render, const film *trace
     self->durable = durable;
     self->error.code = ERROR_NONE;
     self->is_writing = span_list_add_all(&self->copy.steps, &traced->steps, error) &&
-                       film_allocate(&self->copy, error) && device_render_read(render, self->copy.pixels, error) &&
+                       device_render_read(render, &self->copy, error) &&
                        (pthread_create(&self->writer, NULL, write_copy, self) == 0 ||
                         error_set(error, ERROR_SYSTEM, "cannot start a thread"));
     if (!self->is_writing) {

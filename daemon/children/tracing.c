@@ -6,19 +6,20 @@ void tracing_label(tracing *self, const seat_job *job, const device_scene *scene
     self->traced.label =
         (film_label){.width = settings->width, .height = settings->height, .unit = device_scene_film_unit(scene)};
     memcpy(self->traced.label.model, job->shop->info.model, sizeof self->traced.label.model);
+    self->stops_early = render_stops_early(settings);
     self->checkpoint_wait = job->order.first_checkpoint;
     self->checkpoint_due = clock_steady() + self->checkpoint_wait;
 }
 
 bool tracing_inherit(tracing *self, const film *earlier, kiln_error *error) {
     self->saved.stored_steps = span_list_steps(&earlier->steps);
-    return device_render_write(self->render, earlier->pixels, error) &&
+    return device_render_write(self->render, earlier, error) &&
            span_list_add_all(&self->traced.steps, &earlier->steps, error);
 }
 
 static bool trace_in_tiles(const tracing *self, seat_job *job, tile_work work, kiln_error *error) {
     uint32_t end = work.tile.first_row + work.tile.row_count;
-    uint32_t most_rows = job->order.tile_rows ? job->order.tile_rows : end;
+    uint32_t most_rows = job->order.tile_rows && !self->stops_early ? job->order.tile_rows : end;
     for (; work.tile.first_row < end && !job->is_cut; work.tile.first_row += most_rows) {
         work.tile.row_count = end - work.tile.first_row < most_rows ? end - work.tile.first_row : most_rows;
         if (seat_await_turn(job) && !device_render_trace(self->render, &work, seat_observe_launch, job, error)) {

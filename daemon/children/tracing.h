@@ -8,7 +8,8 @@
 /* Start from {0}. */
 typedef struct {
     device_render *render;
-    film traced; /* The label and steps of the film on the device. */
+    film traced;      /* The label and steps of the film on the device. */
+    bool stops_early; /* Then no tile may run ahead of another, so its work is not cut into tiles. */
     checkpoint saved;
     usec checkpoint_wait, checkpoint_due;
 } tracing;

@@ -2,3 +2,7 @@
 add_executable(kilnd-faulty ${PROJECT_SOURCE_DIR}/daemon/main.c fault.cu)
 target_link_libraries(kilnd-faulty PRIVATE kiln_api kiln_daemon)
 target_link_options(kilnd-faulty PRIVATE LINKER:--wrap=device_render_begin)
+
+# The pyramid and compaction against plain loops, for test_primitives.py.
+add_executable(kilnd-primitives primitives.cu)
+target_link_libraries(kilnd-primitives PRIVATE kiln_core)

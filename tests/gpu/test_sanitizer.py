@@ -23,10 +23,10 @@ FIRST_PORT, PORTS_FOR_EACH = 24000, 64
 SMALL = {"width": 37, "height": 21, "samples": 2}  # Partial blocks in both directions.
 
 
-def sanitizer_command(tool):
+def sanitizer_command(tool, first_port=FIRST_PORT):
     program = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path="/usr/local/cuda/bin")
     assert program, "compute-sanitizer, from the CUDA toolkit, is not on the PATH"
-    port = FIRST_PORT + PORTS_FOR_EACH * list(CLEAN_SUMMARIES).index(tool)
+    port = first_port + PORTS_FOR_EACH * list(CLEAN_SUMMARIES).index(tool)
     options = f"--tool {tool} --target-processes all --error-exitcode 99 --print-limit 5 --show-backtrace device"
     options += f" --port {port} --max-connections {PORTS_FOR_EACH}"
     if tool == "memcheck":

@@ -7,7 +7,6 @@
 typedef struct {
     device_render base;
     cuda_channel *channel;
-    float *picture;
     trace_grid grid;
     void *paused;
 } cuda_render;
@@ -22,28 +21,38 @@ static bool cuda_open_render(device_render *render, kiln_error *error) {
     if (!self->channel) {
         return false;
     }
-    cudaStream_t stream = self->channel->stream;
-    size_t film_bytes = render->pixel_count * sizeof *render->film;
-    size_t picture_bytes = render->pixel_count * render->channels * sizeof *self->picture;
     cudaError_t status = kernels_measure_grid(render->frame.features, &self->grid);
-    status = status ? status : cudaMallocAsync(&self->paused, self->grid.paused_bytes, stream);
-    status = status ? status : cudaMallocAsync((void **)&render->film, film_bytes, stream);
-    status = status ? status : cudaMallocAsync((void **)&self->picture, picture_bytes, stream);
-    status = status ? status : cudaMemsetAsync(render->film, 0, film_bytes, stream);
-    return cuda_check(status, "make the film", error);
+    status = status ? status : cudaMallocAsync(&self->paused, self->grid.paused_bytes, self->channel->stream);
+    return cuda_check(status, "make room for paths", error);
+}
+
+static cudaStream_t stream_of(const device_render *render) {
+    return ((const cuda_render *)render)->channel->stream;
+}
+
+static void release_memory(device_render *render, void *memory) {
+    if (memory) {
+        cuda_release(memory, stream_of(render));
+    }
+}
+
+static void *allocate_memory(device_render *render, size_t bytes, kiln_error *error) {
+    void *memory = NULL;
+    cudaError_t status = cudaMallocAsync(&memory, bytes, stream_of(render));
+    if (!cuda_check(status ? status : cudaMemsetAsync(memory, 0, bytes, stream_of(render)), "make the film", error)) {
+        release_memory(render, status ? NULL : memory);
+        return NULL;
+    }
+    return memory;
 }
 
 static void cuda_close_render(device_render *render) {
     cuda_render *self = (cuda_render *)render;
-    if (self->channel) {
-        cuda_release(self->picture, self->channel->stream);
-        cuda_release(render->film, self->channel->stream);
-        cuda_release(self->paused, self->channel->stream);
-    }
+    release_memory(render, self->paused);
     channel_give_back(channels_of(render), self->channel);
 }
 
-static bool cuda_trace(device_render *render, const tile_work *work, launch_observer observe, void *context,
+static bool cuda_trace(device_render *render, const pixel_work *work, launch_observer observe, void *context,
                        kiln_error *error) {
     cuda_render *self = (cuda_render *)render;
     const cuda_scene *scene = (const cuda_scene *)render->scene;
@@ -51,12 +60,13 @@ static bool cuda_trace(device_render *render, const tile_work *work, launch_obse
                         .nodes = (const bvh_node *)scene->nodes.data,
                         .frame = render->frame,
                         .film = render->film,
-                        .first_pixel = work->tile.first_row * render->frame.width,
+                        .pixels = work->list,
+                        .first_pixel = work->first,
                         .first_sample = work->first_sample,
                         .sample_count = work->sample_count,
                         .paused = self->paused};
     uint32_t most_pixels = BATCH_MOST_PATHS / work->sample_count;
-    uint32_t pixels_left = work->tile.row_count * render->frame.width;
+    uint32_t pixels_left = work->count;
     bool ok = true;
     for (bool wanted = true; ok && wanted && pixels_left;) {
         uint32_t pixels = pixels_left < most_pixels ? pixels_left : most_pixels;
@@ -69,27 +79,63 @@ static bool cuda_trace(device_render *render, const tile_work *work, launch_obse
 }
 
 static bool cuda_copy(device_render *render, void *to, const void *from, size_t bytes, kiln_error *error) {
-    cudaStream_t stream = ((cuda_render *)render)->channel->stream;
+    cudaStream_t stream = stream_of(render);
     cudaError_t status = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
     return cuda_check(status ? status : cudaStreamSynchronize(stream), "copy the film", error);
 }
 
-static bool cuda_resolve(device_render *render, const film_level *level, picture *out, kiln_error *error) {
-    cuda_render *self = (cuda_render *)render;
-    uint32_t cells = out->width * out->height;
-    if (!cuda_check(kernels_resolve(level, out->width, cells, self->picture, self->channel->stream), "resolve the film",
-                    error)) {
-        return false;
-    }
-    out->pixels = channel_download(self->channel, self->picture, (size_t)cells * out->channels * sizeof(float), error);
-    return out->pixels != NULL;
+typedef struct {
+    const pass_job *job;
+    const bvh_node *nodes;
+} pass_work;
+
+static cudaError_t launch_passes(void *context, const launch_terms *terms, cudaStream_t stream) {
+    const pass_work *work = context;
+    return kernels_trace_passes(work->job, work->nodes, terms, stream);
+}
+
+static bool cuda_trace_passes(device_render *render, const pass_job *job, launch_observer observe, void *context,
+                              kiln_error *error) {
+    pass_work work = {job, (const bvh_node *)((const cuda_scene *)render->scene)->nodes.data};
+    bool wanted = true;
+    return cuda_check(channel_work(((cuda_render *)render)->channel, launch_passes, &work, observe, context, &wanted),
+                      "trace the passes", error);
+}
+
+static bool cuda_decide(device_render *render, kiln_error *error) {
+    return cuda_check(kernels_decide(&render->noise, stream_of(render)), "measure the noise", error);
+}
+
+static bool cuda_list_unfinished(device_render *render, pixel_work *work, kiln_error *error) {
+    uint32_t *listed = &((cuda_render *)render)->channel->counters->listed;
+    return cuda_check(kernels_list_unfinished(render->noise.pixels, work->first, work->count, render->unfinished,
+                                              listed, stream_of(render)),
+                      "list the unfinished pixels", error) &&
+           cuda_copy(render, &work->count, listed, sizeof work->count, error);
+}
+
+static bool cuda_resolve(device_render *render, const film_level *level, uint32_t columns, uint32_t cells,
+                         kiln_error *error) {
+    return cuda_check(kernels_resolve(level, columns, cells, render->picture, stream_of(render)), "resolve the film",
+                      error);
+}
+
+static const void *cuda_view_picture(device_render *render, size_t bytes, kiln_error *error) {
+    return channel_download(((cuda_render *)render)->channel, render->picture, bytes, error);
 }
 
 const render_backend CUDA_RENDERING = {
     .render_size = sizeof(cuda_render),
+    .pass_rays = GPU_PASS_RAYS,
     .open_render = cuda_open_render,
     .close_render = cuda_close_render,
-    .trace = cuda_trace,
+    .allocate = allocate_memory,
+    .release = release_memory,
     .copy = cuda_copy,
+    .trace = cuda_trace,
+    .trace_passes = cuda_trace_passes,
+    .decide = cuda_decide,
+    .list_unfinished = cuda_list_unfinished,
     .resolve = cuda_resolve,
+    .view_picture = cuda_view_picture,
 };

@@ -123,7 +123,7 @@ cudaError_t channel_work(cuda_channel *channel, work_launcher launch, void *work
             unfinished = record.warps_paused > 0;
             *wanted =
                 observe(context, &(launch_report){record.paths_begun, (double)(record.ended_ns - record.began_ns) / 1e6,
-                                                  !unfinished});
+                                                  !unfinished, 0});
         }
     }
     return status;

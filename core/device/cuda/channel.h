@@ -14,6 +14,7 @@ enum {
 
 typedef struct {
     uint32_t next_item;
+    uint32_t listed; /* Unfinished pixels. */
     launch_record launches[LAUNCHES_IN_FLIGHT];
 } batch_counters;
 

@@ -3,8 +3,8 @@
 
 #include "core/device/cuda/launch.h"
 #include "core/kernel/bvh.h"
-#include "core/kernel/film.h"
-#include "core/kernel/frame.h"
+#include "core/kernel/noise.h"
+#include "core/kernel/pass_job.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,6 +16,7 @@ typedef struct {
     const bvh_node *nodes;
     frame_view frame;
     film_pixel *film;
+    const uint32_t *pixels; /* Unless NULL, the run is of this list. */
     uint32_t first_pixel, first_sample, sample_count;
     uint32_t path_count; /* At most BATCH_MOST_PATHS. */
     launch_terms terms;
@@ -33,6 +34,15 @@ typedef struct {
 cudaError_t kernels_measure_grid(uint32_t features, trace_grid *out);
 
 cudaError_t kernels_trace(const path_batch *batch, const trace_grid *grid, cudaStream_t stream);
+
+cudaError_t kernels_trace_passes(const pass_job *job, const bvh_node *nodes, const launch_terms *terms,
+                                 cudaStream_t stream);
+
+/* Measures each pixel, builds the pyramid, and sets which pixels rest. */
+cudaError_t kernels_decide(const noise_map *map, cudaStream_t stream);
+/* Lists the pixels of a run that do not rest, in their order, and writes how many to `listed` on the device. */
+cudaError_t kernels_list_unfinished(const noise_pixel *pixels, uint32_t first, uint32_t count, uint32_t *list,
+                                    uint32_t *listed, cudaStream_t stream);
 
 cudaError_t kernels_resolve(const film_level *level, uint32_t columns, uint32_t cells, float *out, cudaStream_t stream);
 

@@ -110,7 +110,8 @@ KERNEL_FN uint32_t warp_begin_paths(lane_state *lane, path_claim *claim, const p
     bool begins = lane->phase == LANE_IDLE && number < claim->end;
     if (begins) {
         uint32_t pixel = number / batch->sample_count;
-        path_begin(&lane->p, &batch->frame, features, batch->first_pixel + pixel,
+        uint32_t place = batch->first_pixel + pixel;
+        path_begin(&lane->p, &batch->frame, features, batch->pixels ? batch->pixels[place] : place,
                    batch->first_sample + (number - pixel * batch->sample_count));
         lane_follow_path(lane, features);
     }

@@ -137,7 +137,7 @@ bool device_render_trace(device_render *render, const tile_work *work, launch_ob
     for (uint64_t left = count * samples, paths = 0; go_on && left > 0; left -= paths) {
         paths = left < LAUNCH_PATHS ? left : LAUNCH_PATHS;
         usleep(1000);
-        go_on = observe(context, &(launch_report){paths, 1, paths == left});
+        go_on = observe(context, &(launch_report){paths, 1, paths == left, 0});
     }
     return true;
 }
@@ -146,16 +146,20 @@ static size_t pixel_count(const device_render *render) {
     return (size_t)render->settings.width * render->settings.height;
 }
 
-bool device_render_read(device_render *render, film_pixel *out, kiln_error *error) {
+bool device_render_read(device_render *render, film *out, kiln_error *error) {
+    return film_allocate(out, error) && memcpy(out->pixels, render->film, pixel_count(render) * sizeof *out->pixels);
+}
+
+bool device_render_write(device_render *render, const film *earlier, kiln_error *error) {
     (void)error;
-    memcpy(out, render->film, pixel_count(render) * sizeof *out);
+    memcpy(render->film, earlier->pixels, pixel_count(render) * sizeof *earlier->pixels);
     return true;
 }
 
-bool device_render_write(device_render *render, const film_pixel *pixels, kiln_error *error) {
-    (void)error;
-    memcpy(render->film, pixels, pixel_count(render) * sizeof *pixels);
-    return true;
+bool device_render_join(device_render *render, const film *earlier, kiln_error *error) {
+    (void)render;
+    (void)earlier;
+    return error_set(error, ERROR_SYSTEM, "this device has no adaptive sampling");
 }
 
 bool device_render_resolve(device_render *render, uint32_t least_width, picture *out, kiln_error *error) {
