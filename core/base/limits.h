@@ -21,7 +21,10 @@ enum {
     LIMIT_POLYGON_CORNERS = 1 << 16,
     LIMIT_JPEG_SCANS = 256,
     LIMIT_INSTANCES = 4000000,
-    LIMIT_FORMULAS = 100000, /* In one job, as are the next two. */
+    LIMIT_FRAMES = 1000000,
+    LIMIT_CHANGE_BYTES = 16 << 20, /* Of one line of a file of frames. */
+    LIMIT_ADDED_NAMES = 1 << 16,   /* That a batch's frames add to the base: of objects, of materials, and of files. */
+    LIMIT_FORMULAS = 100000,       /* In one job, as are the next two. */
     LIMIT_FORMULA_WORDS = 1 << 26,
     LIMIT_FORMULA_INPUTS = 16,
 };

@@ -120,6 +120,8 @@ typedef struct {
     double intrinsics[4]; /* Unless fx is 0: OpenCV's fx, fy, cx and cy, in place of `fov`. */
     double orbit[2];      /* Automatic framing's azimuth and elevation, in degrees. */
     double zoom;
+    bool circles;     /* Automatic framing keeps one distance at every azimuth. */
+    double turn;      /* Degrees by which `from` is carried round `at`, about `up`. */
     double near, far; /* Along the axis; 0 for no such plane. */
     bool is_given;    /* The document has a camera, so a model's own is not used. */
     bool moves;       /* To these two, as the shutter closes. */

@@ -42,8 +42,9 @@ static double distance_for(const view_cone *view, dvec3 center, double radius) {
     return fmax(across, down) - dvec3_dot(offset, view->axes.forward);
 }
 
-/* The scene is within its box, its ball and its cylinder, so it is enough that one of them is in view. */
-static double fitting_distance(const scene_summary *scene, const view_cone *view) {
+/* The scene is within its box, its ball and its cylinder, so it is enough that one of them is in view. Only the last
+ * two look the same from all round. */
+static double fitting_distance(const scene_summary *scene, const camera_spec *spec, const view_cone *view) {
     dvec3 center = dbox_center(scene->bounds);
     double for_box = 0;
     for (int corner = 0; corner < 8; corner++) {
@@ -51,14 +52,15 @@ static double fitting_distance(const scene_summary *scene, const view_cone *view
     }
     double for_cylinder = 0;
     for (int degrees = 0; degrees < 360; degrees += 5) {
-        dvec3 rim = {center.x + scene->cylinder_radius * cos(radians(degrees)), scene->bounds.min.y,
-                     center.z + scene->cylinder_radius * sin(radians(degrees))};
+        double angle = radians(degrees + spec->orbit[0]);
+        dvec3 rim = {center.x + scene->cylinder_radius * sin(angle), scene->bounds.min.y,
+                     center.z + scene->cylinder_radius * cos(angle)};
         for_cylinder = fmax(for_cylinder, distance_for(view, rim, 0));
         rim.y = scene->bounds.max.y;
         for_cylinder = fmax(for_cylinder, distance_for(view, rim, 0));
     }
-    return scene->ball_radius > 0 ? fmin(fmin(for_box, for_cylinder), distance_for(view, center, scene->ball_radius))
-                                  : for_box;
+    double for_round = fmin(for_cylinder, distance_for(view, center, scene->ball_radius));
+    return scene->ball_radius > 0 ? fmin(spec->circles ? INFINITY : for_box, for_round) : for_box;
 }
 
 /* A pixel's sides on the plane at distance 1, and how far the picture's middle is from the axis, in pixels. */
@@ -82,16 +84,25 @@ typedef struct {
     projection lens;
 } camera_pose;
 
+/* Right-handed, as an azimuth grows. */
+static dvec3 carried_round(dvec3 point, dvec3 center, dvec3 axis, double degrees) {
+    dvec3 offset = dvec3_sub(point, center);
+    dvec3 ahead = dvec3_cross(axis, offset);
+    dvec3 inwards = dvec3_cross(axis, ahead);
+    return dvec3_add(
+        point, dvec3_add(dvec3_scale(ahead, sin(radians(degrees))), dvec3_scale(inwards, 1 - cos(radians(degrees)))));
+}
+
 static camera_pose pose_of(const scene_summary *scene, const camera_spec *spec, const render_settings *render) {
     projection lens = projection_of(spec, render);
     dvec3 at = spec->has_at ? dvec3_sub(spec->at, scene->origin) : dbox_center(scene->bounds);
-    dvec3 from = dvec3_sub(spec->from, scene->origin);
+    dvec3 from = carried_round(dvec3_sub(spec->from, scene->origin), at, dvec3_unit(spec->up), spec->turn);
     bool aimed = spec->has_from && dvec3_length(dvec3_sub(at, from)) > 0;
     camera_axes axes = axes_along(aimed ? dvec3_unit(dvec3_sub(at, from)) : automatic_forward(spec), spec->up);
     if (!spec->has_from) {
-        double distance =
-            fitting_distance(scene, &(view_cone){at, axes, FILLED_SHARE * lens.pixel_width * render->width / 2,
-                                                 FILLED_SHARE * lens.pixel_height * render->height / 2});
+        double distance = fitting_distance(scene, spec,
+                                           &(view_cone){at, axes, FILLED_SHARE * lens.pixel_width * render->width / 2,
+                                                        FILLED_SHARE * lens.pixel_height * render->height / 2});
         from = dvec3_sub(at, dvec3_scale(axes.forward, spec->orthographic > 0 ? distance : distance / spec->zoom));
     }
     if (spec->orthographic > 0) {

@@ -2,8 +2,7 @@
  *
  * Paths are matched first. Base names then pair up only what is left, and only one to one, so that a/wood.png and
  * b/wood.png never become the same picture because one of them was forgotten. */
-#include "core/scene/document.h"
-#include "core/scene/names.h"
+#include "core/scene/parts.h"
 #include "core/scene/paths.h"
 
 #include <stdlib.h>
@@ -145,13 +144,17 @@ static bool bind_by_digest(binder *b, document_file *file, const char *hex, kiln
     return bind_to(b, file, name_index_find(&b->by_digest, wanted.hex));
 }
 
+void document_bind_embedded(document_file *file) {
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    sha256_update(&hash, file->embedded.size, file->embedded.data);
+    file->sha256 = digest_finish(&hash);
+    file->path = "";
+}
+
 static bool bind_file(binder *b, document_file *file, const char *path, kiln_error *error) {
     if (file->embedded.data) {
-        struct sha256_ctx hash;
-        sha256_init(&hash);
-        sha256_update(&hash, file->embedded.size, file->embedded.data);
-        file->sha256 = digest_finish(&hash);
-        file->path = "";
+        document_bind_embedded(file);
         return true;
     }
     return strncmp(file->name, "sha256:", 7) == 0 ? bind_by_digest(b, file, file->name + 7, error)
@@ -164,6 +167,10 @@ static bool bind_all(binder *b, job_document *document, error_list *errors) {
         kiln_error error;
         if (!bind_file(b, &document->files[i], b->wanted_paths[i], &error)) {
             error_locate(&error, "%s", document->files[i].pointer);
+            if (document->files[i].line) {
+                error_prefix(&error, "line %llu of %.100s", (unsigned long long)document->files[i].line,
+                             document->files[document->frames.file].name);
+            }
             *error_list_add(errors) = error;
             failures++;
         }
@@ -193,7 +200,9 @@ static bool keep_companions(const binder *b, job_document *document, error_list 
         return error_no_memory(error_list_add(errors));
     }
     for (size_t i = 0; i < b->sent_count; i++) {
-        if (!b->offers[i].is_model) {
+        bool is_frames =
+            document->frames.kind == FRAMES_FILE && b->offers[i].path == document->files[document->frames.file].path;
+        if (!b->offers[i].is_model && !is_frames) {
             document->companions[document->companion_count++] = (sent_file){b->offers[i].path, b->sent[i].sha256};
         }
     }

@@ -1,5 +1,5 @@
 /* The top of a job document, and the query parameters that override it. */
-#include "core/scene/parts.h"
+#include "core/scene/frame_source.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +52,13 @@ static const field JOB_FIELDS[] = {
      .family = &LIGHT_FAMILY,
      .shape = LIST_OF(AN_OBJECT, 0, LIMIT_LIGHTS),
      .help = "Lamps that have no shape."},
+    {.key = "frames",
+     DOCUMENT(frames),
+     .read = read_frames,
+     .family = &FRAMES_FAMILY,
+     .aliases = {"animation", "batch"},
+     .shape = EITHER(AN_OBJECT, LIST_OF(MAP_OF(SHAPE(SHAPE_ANY), 0), 1, LIMIT_FRAMES)),
+     .help = "Makes a batch: a turntable, or each frame's changes to the rest of this document."},
     {0},
 };
 
@@ -144,6 +151,9 @@ static void read_job(reader *r, byte_span text, cJSON *root, const render_overri
     if (!apply_overrides(r, root, overrides, override_count)) {
         return;
     }
+    /* A default that was written into the base would change what its frames mean. */
+    const cJSON *frames = json_member(root, "frames");
+    r->writes_defaults = r->writes_defaults && (!frames || json_member(frames, "orbit"));
     if (read_family(r, &JOB_FAMILY, root, r->document) && !r->failed) {
         add_studio_light(r, root);
     }
@@ -164,10 +174,13 @@ static job_document *parse(byte_span text, const render_override *overrides, siz
     }
     r.document = malloc(sizeof *r.document);
     if (r.document) {
-        *r.document = (job_document){.environment = {.file = NO_FILE, .strength = 1}};
+        *r.document = (job_document){.environment = NO_ENVIRONMENT};
         read_job(&r, text, root, overrides, override_count);
     } else {
         reader_no_memory(&r);
+    }
+    if (!r.failed && r.document->frames.kind != FRAMES_NONE) {
+        frames_begin(&r, root, overrides, override_count);
     }
     if (filled && !r.failed) {
         *filled = json_print(root);
@@ -177,7 +190,7 @@ static job_document *parse(byte_span text, const render_override *overrides, siz
     }
     name_index_free(&r.material_names);
     name_index_free(&r.file_names);
-    cJSON_Delete(root);
+    cJSON_Delete(r.document && r.document->frames.source ? NULL : root);
     if (r.failed) {
         document_free(r.document);
         return NULL;
@@ -199,6 +212,7 @@ char *document_with_defaults(byte_span text, const render_override *overrides, s
 
 void document_free(job_document *document) {
     if (document) {
+        frame_source_free(document->frames.source);
         arena_free(&document->memory);
         free(document);
     }

@@ -13,6 +13,7 @@
 typedef struct {
     const char *name;    /* As written; shortened for a data: URI. */
     const char *pointer; /* Where it is first named. */
+    uint64_t line;       /* The same, in a file of frames; else 0. */
     byte_span embedded;  /* A data: URI's bytes; `data` is NULL for any other file. */
     digest sha256;       /* Of its contents; set by document_bind_files, as is the next. */
     const char *path;    /* Under which it was sent, in canonical_path's spelling. Empty for a data: URI. */
@@ -125,7 +126,7 @@ typedef struct {
     uint32_t *input_files; /* Indices into `files`, as is the next. */
     uint32_t target_file;  /* If the view says that it is scored. */
     uint32_t input_count;
-    uint64_t grey_inputs; /* As an expr_scope has them. Set by whoever has read the images. */
+    uint64_t grey_inputs;       /* As an expr_scope has them. Set by whoever has read the images. */
     bool has_width, has_height; /* The document or the query gives them. */
 } formula_spec;
 
@@ -143,7 +144,9 @@ typedef struct {
     frames_kind kind;
     uint32_t file; /* Of FRAMES_FILE; an index into `files`. */
     uint32_t count;
-    bool changes_scene;      /* If not, frames differ only in their views, and share the document's own flat scene. */
+    /* If not, frames differ only in their views, and share the document's own flat scene. This alone is also set in a
+     * frame, if its scene is not the base's. */
+    bool changes_scene;
     render_settings largest; /* Of the frame with the most pixels. */
     uint64_t pixels;         /* Of all frames, */
     double paths;            /* as are these. */
@@ -194,7 +197,8 @@ bool document_find_companion(const job_document *document, uint32_t model, const
                              kiln_error *error);
 
 /* Equal for two bound documents whose flat scenes are the same: it covers everything but the view, the name and the
- * metadata. Of an expression job it covers the images and their precision, and not the formulas. */
+ * metadata. Of a batch that changes its scene it names the stock. Of an expression job it covers the images and their
+ * precision, and not the formulas. */
 digest document_scene_digest(const job_document *document);
 
 /* Checks the text as document_parse does, and returns it as JSON with its defaults filled in, for the caller to free.

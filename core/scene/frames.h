@@ -13,3 +13,9 @@ bool document_read_frames(job_document *document, FILE *lines, error_list *error
 /* A frame of a bound batch, as the document that gives the same picture alone. It belongs to the batch, and lasts until
  * the next call. Any order of numbers below `frames.count` is quick. */
 const job_document *document_frame(job_document *batch, uint32_t number, kiln_error *error);
+/* The same with only the objects, materials and environment that its change touches, in time that follows the size of
+ * the change. With the base, these use every file and mesh that any frame does. */
+const job_document *document_frame_changes(job_document *batch, uint32_t number, kiln_error *error);
+
+/* Makes an error or a warning about the frame that was last asked for name its line, and point into its change. */
+void document_frame_blame(const job_document *batch, kiln_error *error);

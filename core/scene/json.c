@@ -8,11 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-cJSON *json_parse(byte_span text, size_t *value_count, kiln_error *error) {
+static cJSON *parse(byte_span text, bool is_line, size_t *value_count, kiln_error *error) {
     if (text.size >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0) {
         text = (byte_span){text.data + 3, text.size - 3};
     }
-    if (!json_check_syntax(text, value_count, error)) {
+    if (!json_check_syntax(text, is_line, value_count, error)) {
         return NULL;
     }
     /* Checked text can fail only for memory, so the error pointer that cJSON shares between threads is never read. */
@@ -21,6 +21,14 @@ cJSON *json_parse(byte_span text, size_t *value_count, kiln_error *error) {
         error_no_memory(error);
     }
     return root;
+}
+
+cJSON *json_parse(byte_span text, size_t *value_count, kiln_error *error) {
+    return parse(text, false, value_count, error);
+}
+
+cJSON *json_parse_line(byte_span text, kiln_error *error) {
+    return parse(text, true, &(size_t){0}, error);
 }
 
 /* A string is one token, and so is every other byte. */

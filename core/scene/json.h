@@ -8,6 +8,8 @@
 /* Takes strict JSON, with or without a byte-order mark. Duplicate keys stay in the tree, and a number too large for a
  * double is infinite there. The caller frees the tree with cJSON_Delete. */
 cJSON *json_parse(byte_span text, size_t *value_count, kiln_error *error);
+/* The same for one line of a JSON Lines file, whose number the caller adds to an error. */
+cJSON *json_parse_line(byte_span text, kiln_error *error);
 
 /* Copies the value of a top-level member as `text` spells it, less the space between tokens, so that 64-bit integers
  * survive. `root` is the tree of `text`. Returns its length, and writes at most `size` bytes, the terminator included.

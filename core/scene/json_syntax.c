@@ -19,6 +19,7 @@ typedef struct {
     char closers[LIMIT_DOCUMENT_DEPTH]; /* For each list or object that is open. */
     size_t depth;
     size_t value_count;
+    bool is_line; /* Of a JSON Lines file. */
     kiln_error *error;
 } scanner;
 
@@ -127,10 +128,16 @@ static bool fail(const scanner *s, const char *cause) {
     }
     char excerpt[2 * EXCERPT_BYTES + 1];
     write_excerpt(s, excerpt);
+    cause = is_cut_off(s) ? "the text ends too soon; it was cut off, or lacks a closing quote or bracket" : cause;
+    if (s->is_line) {
+        return error_set(
+            s->error, ERROR_SYNTAX,
+            "invalid JSON at column %zu, near `%s`: %s (each line must be one whole value, and end with a line feed)",
+            column, excerpt, cause);
+    }
     bool flattened = line == 1 && column > 80 && !memchr(s->at, '\n', s->end - s->at);
     return error_set(
-        s->error, ERROR_SYNTAX, "invalid JSON at line %zu, column %zu, near `%s`: %s%s", line, column, excerpt,
-        is_cut_off(s) ? "the text ends too soon; it was cut off, or lacks a closing quote or bracket" : cause,
+        s->error, ERROR_SYNTAX, "invalid JSON at line %zu, column %zu, near `%s`: %s%s", line, column, excerpt, cause,
         flattened ? " (curl -d drops line breaks; use --data-binary to get your file's line numbers)" : "");
 }
 
@@ -318,7 +325,11 @@ static bool check_start(const scanner *s) {
                          "the job document is empty; send it as in `curl -d @scene.json`, and check that file's path");
     }
     if (looking_at(s, "\xFF\xFE") || looking_at(s, "\xFE\xFF") || (s->end - s->at >= 2 && !s->at[0] != !s->at[1])) {
-        return error_set(s->error, ERROR_SYNTAX, "the job document is UTF-16; save it as UTF-8");
+        return error_set(s->error, ERROR_SYNTAX, "the %s is UTF-16; save it as UTF-8",
+                         s->is_line ? "file" : "job document");
+    }
+    if (s->is_line) {
+        return true;
     }
     const char *kind = diagnose(s, FILE_SYMPTOMS, sizeof FILE_SYMPTOMS / sizeof *FILE_SYMPTOMS);
     if (kind) {
@@ -335,13 +346,13 @@ static bool check_start(const scanner *s) {
     return true;
 }
 
-bool json_check_syntax(byte_span text, size_t *value_count, kiln_error *error) {
+bool json_check_syntax(byte_span text, bool is_line, size_t *value_count, kiln_error *error) {
     if (text.size > LIMIT_DOCUMENT_BYTES) {
         return error_set(error, ERROR_TOO_LARGE, "the document is larger than %d MiB; send large meshes as files",
                          LIMIT_DOCUMENT_BYTES >> 20);
     }
     const uint8_t *start = text.size ? text.data : (const uint8_t *)"";
-    scanner s = {.start = start, .at = start, .end = start + text.size, .error = error};
+    scanner s = {.start = start, .at = start, .end = start + text.size, .is_line = is_line, .error = error};
     skip_space(&s);
     if (!check_start(&s)) {
         return false;

@@ -5,5 +5,5 @@
 #include "core/base/file.h"
 
 /* Checks the grammar and the limits on a document, and allocates nothing. The text has no byte-order mark.
- * An error gives the line, the column and the likely cause. */
-bool json_check_syntax(byte_span text, size_t *value_count, kiln_error *error);
+ * An error gives the column, the likely cause and, unless the text is one line of a file, the line. */
+bool json_check_syntax(byte_span text, bool is_line, size_t *value_count, kiln_error *error);

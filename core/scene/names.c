@@ -15,7 +15,9 @@ typedef struct {
 } entry;
 
 static int compare_entries(const void *a, const void *b) {
-    return strcmp(((const entry *)a)->name, ((const entry *)b)->name);
+    const char *first = ((const entry *)a)->name;
+    const char *second = ((const entry *)b)->name;
+    return first == second ? 0 : strcmp(first, second); /* A frame looks up the base's own data: URIs, however long. */
 }
 
 static entry *find_entry(const name_index *index, const char *name) {

@@ -13,6 +13,7 @@ typedef struct {
 } name_index;
 
 #define NAME_ABSENT UINT32_MAX
+#define NAME_REMOVED (UINT32_MAX - 1) /* For an index that lies over another. */
 
 /* The name's number, to read or set; NAME_ABSENT at first. NULL if memory is short. */
 uint32_t *name_index_slot(name_index *index, const char *name);

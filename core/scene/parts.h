@@ -37,6 +37,23 @@ bool finish_formula_job(reader *r, cJSON *json, void *out);
 /* Checks "passes" against the other keys of "render", and gives it its default. */
 bool finish_passes(reader *r, cJSON *json, render_settings *render);
 
+/* `number` is its place in "objects". */
+bool read_numbered_object(reader *r, cJSON *json, uint32_t number, object_spec *out);
+/* Gives a mesh of arrays its `contents`, unless it has them. */
+bool object_name_arrays(reader *r, object_spec *object);
+digest mesh_arrays_digest(const mesh_data *mesh);
+/* What document_bind_files does for a data: URI. */
+void document_bind_embedded(document_file *file);
+
+/* That file is no part of a flat scene. */
+static inline bool document_is_frames_file(const job_document *document, size_t index) {
+    return document->frames.kind == FRAMES_FILE && document->frames.file == index;
+}
+
+#define NO_ENVIRONMENT ((environment_spec){.file = NO_FILE, .strength = 1})
+/* What a material is before its keys are read. */
+extern const material_spec BLANK_MATERIAL;
+
 /* Appends it to the document's materials. */
 bool add_material(reader *r, const material_spec *material, uint32_t *index);
 

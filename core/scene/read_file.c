@@ -76,7 +76,8 @@ bool read_file(reader *r, const field *f, cJSON *json, void *out) {
     if (!cJSON_IsString(json)) {
         return reader_expected(r, "the name of a file", json, NULL);
     }
-    uint32_t *index = name_index_slot(&r->file_names, json->valuestring);
+    uint32_t known = r->outer ? name_index_find(&r->outer->file_names, json->valuestring) : NAME_ABSENT;
+    uint32_t *index = known != NAME_ABSENT ? &known : name_index_slot(&r->file_names, json->valuestring);
     if (!index) {
         return reader_no_memory(r);
     }

@@ -158,7 +158,7 @@ const family MATERIAL_FAMILY = {.noun = "a material",
                                 .tagged = true,
                                 .fallback_type = JSON_STRING("diffuse")};
 
-static const material_spec BLANK_MATERIAL = {.alpha = 1};
+const material_spec BLANK_MATERIAL = {.alpha = 1};
 
 bool add_material(reader *r, const material_spec *material, uint32_t *index) {
     job_document *document = r->document;
@@ -242,6 +242,12 @@ bool read_object_material(reader *r, const field *f, cJSON *json, void *out) {
     uint32_t *index = out;
     if (cJSON_IsString(json)) {
         *index = name_index_find(&r->material_names, json->valuestring);
+        if (*index == NAME_ABSENT && r->outer) {
+            *index = name_index_find(&r->outer->material_names, json->valuestring);
+        }
+        if (*index == NAME_REMOVED) {
+            return reader_fail(r, "this frame removes the material \"%.60s\"", json->valuestring);
+        }
         return *index != NAME_ABSENT || report_unknown_material(r, json->valuestring);
     }
     if (!cJSON_IsObject(json)) {

@@ -1,4 +1,5 @@
 /* "objects". */
+#include "core/scene/merge.h"
 #include "core/scene/parts.h"
 
 #include <string.h>
@@ -74,6 +75,11 @@ static bool read_smooth(reader *r, const field *f, cJSON *json, void *out) {
     return valid;
 }
 
+/* A frame takes a long list that it does not change from the base's object, without reading it again. */
+static bool is_inherited(const reader *r, const cJSON *json) {
+    return r->inherited && json_is_inherited(json);
+}
+
 /* A flat list of at least one group of three numbers. */
 static void *read_triples(reader *r, const field *f, cJSON *json, value_reader *read, size_t size, size_t *triples) {
     size_t count = 0;
@@ -89,12 +95,22 @@ static void *read_triples(reader *r, const field *f, cJSON *json, value_reader *
 static bool read_positions(reader *r, const field *f, cJSON *json, void *out) {
     _Static_assert(sizeof(dvec3) == 3 * sizeof(double), "a flat list of numbers is an array of points");
     mesh_data *mesh = out;
+    if (is_inherited(r, json)) {
+        mesh->positions = r->inherited->mesh.arrays.positions;
+        mesh->vertex_count = r->inherited->mesh.arrays.vertex_count;
+        return true;
+    }
     mesh->positions = read_triples(r, f, json, read_number, sizeof(double), &mesh->vertex_count);
     return mesh->positions != NULL;
 }
 
 static bool read_indices(reader *r, const field *f, cJSON *json, void *out) {
     mesh_data *mesh = out;
+    if (is_inherited(r, json)) {
+        mesh->indices = r->inherited->mesh.arrays.indices;
+        mesh->triangle_count = r->inherited->mesh.arrays.triangle_count;
+        return true;
+    }
     mesh->indices = read_triples(r, f, json, read_whole, sizeof(uint32_t), &mesh->triangle_count);
     return mesh->indices != NULL;
 }
@@ -102,6 +118,11 @@ static bool read_indices(reader *r, const field *f, cJSON *json, void *out) {
 static bool read_normals(reader *r, const field *f, cJSON *json, void *out) {
     object_draft *draft = out;
     mesh_data *mesh = &draft->spec.mesh.arrays;
+    if (is_inherited(r, json)) {
+        mesh->normals = r->inherited->mesh.arrays.normals;
+        draft->normal_numbers = 3 * r->inherited->mesh.arrays.vertex_count;
+        return true;
+    }
     mesh->normals = read_list(r, f, json, read_float, sizeof(float), LIMIT_DOCUMENT_VALUES, &draft->normal_numbers);
     return mesh->normals != NULL;
 }
@@ -109,6 +130,11 @@ static bool read_normals(reader *r, const field *f, cJSON *json, void *out) {
 static bool read_uvs(reader *r, const field *f, cJSON *json, void *out) {
     object_draft *draft = out;
     mesh_data *mesh = &draft->spec.mesh.arrays;
+    if (is_inherited(r, json)) {
+        mesh->uvs = r->inherited->mesh.arrays.uvs;
+        draft->uv_numbers = 2 * r->inherited->mesh.arrays.vertex_count;
+        return true;
+    }
     mesh->uvs = read_list(r, f, json, read_float, sizeof(float), LIMIT_DOCUMENT_VALUES, &draft->uv_numbers);
     return mesh->uvs != NULL;
 }
@@ -228,7 +254,12 @@ static bool finish_mesh_arrays(reader *r, cJSON *json, void *out) {
     object_draft *draft = out;
     const mesh_data *mesh = &draft->spec.mesh.arrays;
     draft->spec.mesh.file = NO_FILE;
-    bool valid = check_indices(r, mesh);
+    const mesh_spec *base = r->inherited && r->inherited->type == OBJECT_MESH ? &r->inherited->mesh : NULL;
+    bool is_known = base && base->arrays.positions == mesh->positions && base->arrays.indices == mesh->indices;
+    if (is_known && base->arrays.normals == mesh->normals && base->arrays.uvs == mesh->uvs) {
+        draft->spec.mesh.contents = base->contents;
+    }
+    bool valid = is_known || check_indices(r, mesh);
     valid &= !mesh->normals || check_length(r, "normals", draft->normal_numbers, 3, mesh->vertex_count);
     valid &= !mesh->uvs || check_length(r, "uvs", draft->uv_numbers, 2, mesh->vertex_count);
     return valid;
@@ -236,6 +267,11 @@ static bool finish_mesh_arrays(reader *r, cJSON *json, void *out) {
 
 static bool read_instances(reader *r, const field *f, cJSON *json, void *out) {
     object_spec *object = out;
+    if (is_inherited(r, json)) {
+        object->instances = r->inherited->instances;
+        object->instance_count = r->inherited->instance_count;
+        return true;
+    }
     object->instances = read_list(r, f, json, read_transform, sizeof(affine), LIMIT_INSTANCES, &object->instance_count);
     return object->instances != NULL;
 }
@@ -326,17 +362,34 @@ static bool write_default_material(reader *r, cJSON *json) {
     return material && read_family(r, &MATERIAL_FAMILY, material, &(material_spec){0});
 }
 
-static bool read_object(reader *r, const field *f, cJSON *json, void *out) {
+bool read_numbered_object(reader *r, cJSON *json, uint32_t number, object_spec *out) {
     object_draft draft;
     /* An initialiser would clear only the union's first member. */
     memset(&draft, 0, sizeof draft);
     draft.spec.transform = AFFINE_IDENTITY;
-    draft.spec.number = (uint32_t)r->path[r->depth - 1].index;
-    draft.spec.id = draft.spec.number + 1;
-    bool valid = read_nested(r, f, json, &draft) && check_motion(r, &draft.spec) && check_attribute(r, &draft.spec) &&
-                 write_default_material(r, json);
-    *(object_spec *)out = draft.spec;
+    draft.spec.number = number;
+    draft.spec.id = number + 1;
+    bool valid = read_family(r, &OBJECT_FAMILY, json, &draft) && check_motion(r, &draft.spec) &&
+                 check_attribute(r, &draft.spec) && write_default_material(r, json);
+    *out = draft.spec;
     return valid;
+}
+
+static bool read_object(reader *r, const field *f, cJSON *json, void *out) {
+    (void)f;
+    return read_numbered_object(r, json, (uint32_t)r->path[r->depth - 1].index, out);
+}
+
+bool object_name_arrays(reader *r, object_spec *object) {
+    if (!object_has_mesh(object) || object->mesh.file != NO_FILE || object->mesh.contents) {
+        return true;
+    }
+    digest *contents = reader_alloc(r, 1, sizeof *contents);
+    if (contents) {
+        *contents = mesh_arrays_digest(&object->mesh.arrays);
+        object->mesh.contents = contents;
+    }
+    return contents != NULL;
 }
 
 static size_t count_instances(const cJSON *objects) {

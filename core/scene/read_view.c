@@ -171,6 +171,7 @@ static bool finish_camera(reader *r, cJSON *json, void *out) {
     camera->has_from = json_member(json, "from") != NULL;
     camera->has_at = json_member(json, "at") != NULL;
     camera->is_given = json->child != NULL;
+    camera->circles = json_member(json, "orbit") != NULL;
     if (!check_exclusive_keys(r, json) ||
         (json_member(json, "motion") && !finish_motion(r, json_member(json, "motion"), camera))) {
         return false;

@@ -6,7 +6,7 @@
 #include "core/scene/names.h"
 
 enum {
-    READER_DEPTH = 8 /* Deeper than any value that the tables describe. */
+    READER_DEPTH = 12 /* Deeper than any value that the tables describe. */
 };
 
 /* A key, or with no key an index. */
@@ -15,7 +15,8 @@ typedef struct {
     size_t index;
 } path_step;
 
-typedef struct {
+typedef struct reader reader;
+struct reader {
     job_document *document;
     error_list *errors;
     bool failed;
@@ -27,7 +28,11 @@ typedef struct {
     name_index material_names, file_names;
     uint32_t default_material; /* NAME_ABSENT until an object needs it. */
     size_t material_capacity, file_capacity;
-} reader;
+    /* For a frame's change: the reader of the base, whose names hold unless this one has them, and the base's form of
+     * the object that is being read. */
+    const reader *outer;
+    const object_spec *inherited;
+};
 
 void reader_enter(reader *r, const char *key);
 void reader_enter_index(reader *r, size_t index);

@@ -1,6 +1,6 @@
 /* Hashes a scene value by value, so that neither padding, pointers nor the spelling of the text enter the digest.
  * Every list is preceded by its length, so no two scenes give the same stream. */
-#include "core/scene/document.h"
+#include "core/scene/parts.h"
 
 typedef struct sha256_ctx hasher;
 
@@ -42,7 +42,7 @@ static void add_text(hasher *hash, const char *text) {
     add_array(hash, text, text ? strlen(text) : 0, 1);
 }
 
-static void add_material(hasher *hash, const material_spec *of) {
+static void add_material_spec(hasher *hash, const material_spec *of) {
     add_text(hash, of->name);
     ADD_NUMBERS(hash, of->type, of->color.kind, of->color.scale, of->has_eta_k, of->roughness, of->ior,
                 of->maps != NULL);
@@ -71,18 +71,28 @@ static void add_material(hasher *hash, const material_spec *of) {
     }
 }
 
+static void add_mesh_arrays(hasher *hash, const mesh_data *mesh) {
+    add_array(hash, mesh->positions, mesh->vertex_count, sizeof(dvec3));
+    add_array(hash, mesh->normals, mesh->vertex_count, 3 * sizeof(float));
+    add_array(hash, mesh->uvs, mesh->vertex_count, 2 * sizeof(float));
+    add_array(hash, mesh->indices, mesh->triangle_count, 3 * sizeof(uint32_t));
+}
+
+digest mesh_arrays_digest(const mesh_data *mesh) {
+    hasher hash;
+    sha256_init(&hash);
+    add_mesh_arrays(&hash, mesh);
+    return digest_finish(&hash);
+}
+
 static void add_mesh(hasher *hash, const mesh_spec *spec) {
-    const mesh_data *mesh = &spec->arrays;
     ADD_NUMBERS(hash, spec->file, spec->smooth, spec->radius, spec->up, spec->fit, spec->rests, spec->rest,
                 spec->has_material, spec->change_count);
     for (size_t i = 0; i < spec->change_count; i++) {
         add_text(hash, spec->changes[i].name);
         ADD_NUMBERS(hash, spec->changes[i].material, spec->changes[i].keys);
     }
-    add_array(hash, mesh->positions, mesh->vertex_count, sizeof(dvec3));
-    add_array(hash, mesh->normals, mesh->vertex_count, 3 * sizeof(float));
-    add_array(hash, mesh->uvs, mesh->vertex_count, 2 * sizeof(float));
-    add_array(hash, mesh->indices, mesh->triangle_count, 3 * sizeof(uint32_t));
+    add_mesh_arrays(hash, &spec->arrays);
 }
 
 static void add_object(hasher *hash, const object_spec *object) {
@@ -137,7 +147,9 @@ static void add_companions(hasher *hash, const job_document *document) {
         add_text(hash, document->companions[i].sha256.hex);
     }
     for (size_t i = 0; document->companion_count && i < document->file_count; i++) {
-        add_text(hash, document->files[i].is_model ? document->files[i].path : "");
+        if (!document_is_frames_file(document, i)) {
+            add_text(hash, document->files[i].is_model ? document->files[i].path : "");
+        }
     }
 }
 
@@ -156,7 +168,7 @@ digest document_scene_digest(const job_document *document) {
     add_environment(&hash, &document->environment);
     add_number(&hash, document->material_count);
     for (size_t i = 0; i < document->material_count; i++) {
-        add_material(&hash, &document->materials[i]);
+        add_material_spec(&hash, &document->materials[i]);
     }
     add_number(&hash, document->object_count);
     for (size_t i = 0; i < document->object_count; i++) {
@@ -166,11 +178,14 @@ digest document_scene_digest(const job_document *document) {
     for (size_t i = 0; i < document->light_count; i++) {
         add_light(&hash, &document->lights[i]);
     }
-    add_number(&hash, document->file_count);
+    add_number(&hash, (double)(document->file_count - (document->frames.kind == FRAMES_FILE)));
     for (size_t i = 0; i < document->file_count; i++) {
-        add_array(&hash, document->files[i].sha256.hex, sizeof(digest), 1);
+        if (!document_is_frames_file(document, i)) {
+            add_array(&hash, document->files[i].sha256.hex, sizeof(digest), 1);
+        }
     }
     add_companions(&hash, document);
+    add_text(&hash, document->frames.changes_scene ? document->frames.stocked.hex : NULL);
     add_formula_images(&hash, document);
     return digest_finish(&hash);
 }
