@@ -65,7 +65,8 @@ typedef struct {
     uint64_t spare_bytes;     /* What the device may hold of scenes that no job uses. */
     uint32_t film;            /* Its film's number. A ragged one takes the next, and so spares the checkpoint. */
     uint64_t inherited_steps; /* Unless 0, the seat starts from the job's stored films, which must hold this many. */
-    uint32_t tile_rows;       /* 0 for no limit. */
+    uint64_t joined_steps; /* The same for a later seat of a job with `noise`, which learns from them where to trace. */
+    uint32_t tile_rows;    /* 0 for no limit. */
     usec first_checkpoint, checkpoint_interval; /* The wait doubles from the one to the other. */
 } begin_order;
 

@@ -18,6 +18,19 @@ static bool inherit_films(const seat_job *job, tracing *into, kiln_error *error)
     return ok;
 }
 
+/* Other seats may be storing films meanwhile. Theirs have more steps, and the same pixels at rest. */
+static bool join_round(const seat_job *job, const tracing *into, kiln_error *error) {
+    film earlier = {.label = into->traced.label};
+    uint32_t next_number = 0;
+    bool ok = film_allocate(&earlier, error) &&
+              films_gather(job->shop->root, &job->order.target.job, FILMS_TO_LOOK_AT, &earlier, &next_number, error) &&
+              (span_list_steps(&earlier.steps) >= job->order.joined_steps ||
+               error_set(error, ERROR_NOT_FOUND, "a stored film is missing")) &&
+              device_render_join(into->render, &earlier, error);
+    film_free(&earlier);
+    return ok;
+}
+
 static bool store_film(const void *context, const film *copy, bool durable, kiln_error *error) {
     const seat_job *job = context;
     const begin_order *order = &job->order;
@@ -45,7 +58,8 @@ static bool begin(seat_job *job, kiln_error *error) {
     }
     self->film.saved = (checkpoint){.store = store_film, .context = job};
     tracing_label(&self->film, job, self->scene->scene, &order->view.render);
-    return !order->inherited_steps || inherit_films(job, &self->film, error);
+    return (!order->inherited_steps || inherit_films(job, &self->film, error)) &&
+           (!order->joined_steps || join_round(job, &self->film, error));
 }
 
 static bool lease(seat_job *job, step_span steps, kiln_error *error) {

@@ -114,7 +114,8 @@ bool seat_observe_launch(void *context, const launch_report *launch) {
     progress_report *progress = &job->progress;
     double seconds = launch->milliseconds / 1e3 + LAUNCH_OVERHEAD_SECONDS;
     progress->paths += launch->paths;
-    seat_reach(job, progress->lease_paths + (uint64_t)((double)launch->paths * job->path_worth));
+    seat_reach(job,
+               progress->lease_paths + (uint64_t)((double)(launch->paths + launch->skipped_paths) * job->path_worth));
     progress->device_seconds += seconds;
     progress->lease_seconds += seconds;
     progress->launches++;

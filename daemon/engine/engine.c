@@ -142,12 +142,23 @@ static const char *reason_to_wait(const job_run *run) {
     return run->frame.ready ? obstacles[run->frame.obstacle] : NULL;
 }
 
+/* A frame with `seconds` may end long before its samples do. */
+static void heed_time_limit(const job_entry *job, job_snapshot *out) {
+    double limit = job->view.render.seconds;
+    if (limit > 0 && !job_is_shelved(&job->view)) {
+        double used = fmin(job->record.shown.stats.device_seconds / limit, 0.999);
+        out->progress = fmax(out->progress, used);
+        out->eta_seconds = job->run.frame.seats ? fmin(out->eta_seconds, limit * (1 - used)) : 0;
+    }
+}
+
 void engine_forecast(service *daemon, job_entry *job, job_snapshot *out) {
     (void)daemon;
     if (job_is_queued(job) && job->run.frame.flow && job->record.shown.state != JOB_PAUSED) {
         frame_forecast forecast = scheduler_forecast(&job->run.frame);
         out->queue_position = forecast.position;
         out->eta_seconds = forecast.seconds;
+        heed_time_limit(job, out);
         out->waiting_for = reason_to_wait(&job->run);
     }
 }

@@ -6,12 +6,15 @@ static work_line line(const job_record *record) {
     return (work_line){.width = record->shown.width,
                        .height = record->shown.height,
                        .samples = record->shown.samples,
-                       .first_lease_scale = has_color ? 1 : record->shown.samples};
+                       .first_lease_scale = has_color ? 1 : record->shown.samples,
+                       .is_solo = record->view.render.seconds > 0,
+                       .has_rounds = record->view.render.noise > 0};
 }
 
 static uint64_t expected_bytes(const job_record *record) {
     uint64_t pixels = (uint64_t)record->shown.width * record->shown.height;
-    return result_stored_bytes(&record->view) + (record->transient ? 0 : pixels * sizeof(film_pixel));
+    size_t film_bytes = sizeof(film_pixel) + (record->view.render.noise > 0 ? sizeof(noise_pixel) : 0);
+    return result_stored_bytes(&record->view) + (record->transient ? 0 : pixels * film_bytes);
 }
 
 static uint64_t render_bytes(device_kind kind, const job_view *view) {
@@ -28,6 +31,13 @@ static bool survey(const char *root, const job_record *record, films_purpose pur
                    kiln_error *error) {
     film total = {.label = {.width = record->shown.width, .height = record->shown.height}};
     bool ok = films_gather(root, &record->shown.id, purpose, &total, &out->next_number, error);
+    uint64_t decided_steps = (uint64_t)total.label.course.round_start * total.label.height;
+    if (ok && purpose == FILMS_TO_RENDER_ON && span_list_first_gap(&total.steps) < decided_steps) {
+        /* A film of earlier rounds is lost, and nothing tells any more which pixels those traced. */
+        films_remove(root, &record->shown.id, UINT32_MAX);
+        span_list_free(&total.steps);
+        total = (film){0};
+    }
     out->steps = total.steps;
     memcpy(out->model, total.label.model, sizeof out->model);
     return ok;

@@ -27,6 +27,7 @@ static begin_order begin_order_for(const service *daemon, const worker *self, co
                          .spare_bytes = spare < most_spare ? spare : most_spare,
                          .film = job->run.first_film + FILM_NUMBERS_PER_SEAT * seat->number,
                          .inherited_steps = seat->number ? 0 : job->run.inherited_steps,
+                         .joined_steps = seat->number && seat->frame->line.has_rounds ? job->run.inherited_steps : 0,
                          .tile_rows = values->tile_rows,
                          .first_checkpoint = early ? EARLY_CHECKPOINT : values->checkpoint_interval,
                          .checkpoint_interval = values->checkpoint_interval};

@@ -6,6 +6,14 @@
 #define MEASUREMENT_MEMORY 0.9
 /* As a shared frame nears its end, leases shrink to this part of their size, so that its seats finish together. */
 #define SMALLEST_LEASE_PART 0.0625
+/* Seats that share a round must store their films after it, and begin anew. So it is shared only if it has this many
+ * leases for each. */
+#define LEASES_TO_SHARE_A_ROUND 2.0
+
+static uint64_t end_of_round(work_line line, uint64_t step) {
+    uint32_t samples = round_end((uint32_t)(step / line.height));
+    return (uint64_t)line.height * (samples < line.samples ? samples : line.samples);
+}
 
 bool scheduler_begin_attempt(frame_plan *frame, const span_list *traced, const char *model, kiln_error *error) {
     span_list_free(&frame->untaken);
@@ -15,6 +23,7 @@ bool scheduler_begin_attempt(frame_plan *frame, const span_list *traced, const c
     frame->next_span = 0;
     frame->untaken_steps = span_list_steps(&frame->untaken);
     frame->traced_paths = span_list_steps(traced) * frame->line.width;
+    frame->first_round_end = frame->line.has_rounds ? end_of_round(frame->line, span_list_first_gap(traced)) : 0;
     frame->model = model;
     frame->seats_taken = 0;
     /* Measuring again keeps a second seat away until the first has taken over the films of earlier attempts. */
@@ -37,10 +46,15 @@ static double measured_lease_paths(const frame_plan *frame) {
     return frame->measured_seconds > 0 ? frame->measured_paths / frame->measured_seconds * LEASE_SECONDS : 0;
 }
 
+static double paths_to_share(const frame_plan *frame) {
+    uint64_t later_steps = frame->line.has_rounds ? line_steps(frame->line) - frame->first_round_end : 0;
+    return frame->line.is_solo ? 0 : untaken_paths(frame) - (double)later_steps * frame->line.width;
+}
+
 /* The first seat also takes all of the first sample, so that its film alone is a whole preview. */
 bool leases_enough_for_another_seat(const frame_plan *frame) {
-    double lease = measured_lease_paths(frame);
-    return leases_wanted(frame) && lease > 0 && untaken_paths(frame) >= lease * (frame->seats + 1) &&
+    double lease = measured_lease_paths(frame) * (frame->line.has_rounds ? LEASES_TO_SHARE_A_ROUND : 1);
+    return leases_wanted(frame) && lease > 0 && paths_to_share(frame) >= lease * (frame->seats + 1) &&
            frame->untaken.items[frame->next_span].begin >= frame->line.height;
 }
 
@@ -51,7 +65,7 @@ static double lease_paths(const frame_plan *frame, device_kind kind) {
                fmax(frame->line.first_lease_scale, 1);
     }
     if (frame->seats > 1) {
-        double share = untaken_paths(frame) / (2.0 * LEASES_PER_SEAT * frame->seats);
+        double share = paths_to_share(frame) / (2.0 * LEASES_PER_SEAT * frame->seats);
         return fmin(paths, fmax(share, paths * SMALLEST_LEASE_PART));
     }
     return paths;
@@ -82,14 +96,39 @@ static step_span take_untaken(frame_plan *frame, uint64_t end) {
     return taken;
 }
 
+/* The step at which the attempt ends, so that the next can share the round after it; or else the end of the line. */
+static uint64_t end_of_attempt(const schedule *all, const frame_plan *frame, uint64_t step) {
+    if (frame->seats_taken > 1) {
+        return frame->first_round_end;
+    }
+    uint64_t end = end_of_round(frame->line, step);
+    double next_paths = (double)(end_of_round(frame->line, end) - end) * frame->line.width;
+    double lease = measured_lease_paths(frame) * LEASES_TO_SHARE_A_ROUND;
+    return lease > 0 && next_paths >= 3 * lease && !frame->line.is_solo && seats_could_spread(all, frame)
+               ? end
+               : line_steps(frame->line);
+}
+
+static step_span take_from_rounds(const schedule *all, frame_plan *frame, double wanted_steps) {
+    step_span next = frame->untaken.items[frame->next_span];
+    uint64_t end = end_of_attempt(all, frame, next.begin);
+    next.end = next.end < end ? next.end : end;
+    step_span lease = take_untaken(frame, lease_end(next, wanted_steps, frame->line.height));
+    frame->halted = frame->untaken_steps && frame->untaken.items[frame->next_span].begin >= end;
+    return lease;
+}
+
 static bool has_claim(const seat_plan *seat) {
     return seat->claim.begin < seat->claim.end;
 }
 
-static step_span next_lease(seat_plan *seat, device_kind kind) {
+static step_span next_lease(const schedule *all, seat_plan *seat, device_kind kind) {
     frame_plan *frame = seat->frame;
     work_line line = frame->line;
     double wanted = fmax(lease_paths(frame, kind) / line.width, 1);
+    if (line.has_rounds) {
+        return take_from_rounds(all, frame, wanted);
+    }
     if (!has_claim(seat)) {
         step_span next = frame->untaken.items[frame->next_span];
         if (!line.frames) {
@@ -119,7 +158,7 @@ bool leases_decide(schedule *all, unsigned leases_held, decision *out) {
             }
             if (seat->leases == leases_held && leases_held < LEASES_PER_SEAT) {
                 seat->leases++;
-                *out = (decision){DECISION_LEASE, index, i, next_lease(seat, all->devices[index].kind)};
+                *out = (decision){DECISION_LEASE, index, i, next_lease(all, seat, all->devices[index].kind)};
                 return true;
             }
         }

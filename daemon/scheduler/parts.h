@@ -23,6 +23,8 @@ typedef struct {
 candidate seats_next_of_flow(const schedule *all, const flow_plan *flow);
 /* Frames that wait come before the spreading of those that run; then flows with few seats, and those owed room. */
 bool seats_comes_before(const frame_plan *a, const frame_plan *b);
+/* Whether a seated frame would get another seat if it had the work for one. */
+bool seats_could_spread(const schedule *all, const frame_plan *frame);
 bool seats_may_share(const frame_plan *a, const frame_plan *b);
 uint64_t seats_bytes_alone(const device_plan *plan, const frame_plan *frame);
 

@@ -54,6 +54,8 @@ typedef struct {
     uint32_t width, height, samples;
     uint32_t frames;          /* Unless 0, it has this many such frames, and no two seats share one. */
     double first_lease_scale; /* Unless 0, how many times quicker than a path it takes its paths to be. */
+    bool is_solo;             /* It never has a second seat. */
+    bool has_rounds; /* No step of a round, as round_end has them, may be traced without all the films of the last. */
 } work_line;
 
 static inline uint64_t line_frame_steps(work_line line) {
@@ -96,8 +98,9 @@ typedef struct frame_plan {
     span_list untaken; /* The steps for which there is no lease or claim yet, from `next_span` on. */
     size_t next_span;
     uint64_t untaken_steps, traced_paths;
-    unsigned seats;       /* Held now. */
-    unsigned seats_taken; /* In this attempt. Each ends with a film of its own. */
+    uint64_t first_round_end; /* If it has rounds: the step that an attempt with several seats ends at. */
+    unsigned seats;           /* Held now. */
+    unsigned seats_taken;     /* In this attempt. Each ends with a film of its own. */
     double measured_paths, measured_seconds;
     pace_meter pace;
 } frame_plan;

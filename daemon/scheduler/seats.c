@@ -133,6 +133,14 @@ static bool may_spread_to(const schedule *all, size_t index, const frame_plan *f
     return obstacle_on(all, index, frame) == OBSTACLE_NONE;
 }
 
+bool seats_could_spread(const schedule *all, const frame_plan *frame) {
+    bool could = false;
+    for (size_t i = 0; !could && i < all->device_count; i++) {
+        could = may_spread_to(all, i, frame);
+    }
+    return could && frame->isolation == ISOLATION_NONE;
+}
+
 /* Of the flow's frames that could use another seat, the one with the fewest. */
 static candidate spreader_of_flow(const schedule *all, const flow_plan *flow) {
     candidate found = {0};

@@ -35,6 +35,45 @@ static void eight_workers_stay_busy_on_one_uneven_frame(void **state) {
     }
 }
 
+static void seats_share_one_round_at_a_time(void **state) {
+    (void)state;
+    simulation *sim = simulation_new(4);
+    sim->paths_per_second = 0.75e9;
+    simulated_frame *frame = add(sim, 1920, 1080, 65536);
+    frame->plan.line.has_rounds = true;
+    frame->plan.first_round_end = (uint64_t)1080 * round_end(0);
+    while (!frame->finished) {
+        simulation_step(sim);
+        uint32_t round = 0;
+        for (size_t i = 0; frame->plan.seats_taken > 1 && i < 4; i++) {
+            for (unsigned k = 0; k < sim->devices[i].seats[0].leases; k++) {
+                step_span lease = sim->seats[i][0].leases[k];
+                round = round ? round : round_end(lease.begin / 1080);
+                assert_true(round_end(lease.begin / 1080) == round && round_end((lease.end - 1) / 1080) == round);
+            }
+        }
+    }
+    simulation_run_to_end(sim);
+    print_message("%u attempts, %.2f devices busy\n", frame->attempts, sim->busy_seconds / sim->now);
+    assert_true(sim->busy_seconds / sim->now > 2.5);
+    simulation_free(sim);
+}
+
+static void rounds_on_one_device_and_a_solo_frame_take_one_attempt_and_one_seat(void **state) {
+    (void)state;
+    for (size_t devices = 1; devices <= 2; devices++) {
+        simulation *sim = simulation_new(devices);
+        simulated_frame *frame = simulation_add_timed(sim, "ada", PRIORITY_NORMAL, 60);
+        frame->plan.line.has_rounds = true;
+        frame->plan.line.is_solo = devices > 1;
+        frame->plan.first_round_end = (uint64_t)360 * round_end(0);
+        simulation_run_to_end(sim);
+        assert_int_equal(frame->attempts, 2); /* The second finds nothing left. */
+        assert_true(sim->busy_seconds <= sim->now + 1e-6);
+        simulation_free(sim);
+    }
+}
+
 static void leases_last_about_a_quarter_of_a_second(void **state) {
     (void)state;
     for (int exponent = 7; exponent <= 10; exponent++) {
@@ -277,6 +316,8 @@ static void positions_follow_priority_and_arrival_and_estimates_hold(void **stat
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(eight_workers_stay_busy_on_one_uneven_frame),
+        cmocka_unit_test(seats_share_one_round_at_a_time),
+        cmocka_unit_test(rounds_on_one_device_and_a_solo_frame_take_one_attempt_and_one_seat),
         cmocka_unit_test(leases_last_about_a_quarter_of_a_second),
         cmocka_unit_test(a_small_job_is_granted_and_closed_without_waiting_for_a_report),
         cmocka_unit_test(every_step_is_granted_once_at_any_size),
