@@ -31,6 +31,7 @@ find_package(Threads REQUIRED)
 include(cmake/cuda.cmake)
 
 add_subdirectory(core)
+include(cmake/formulas.cmake)
 add_subdirectory(daemon)
 add_subdirectory(api)
 add_subdirectory(clients/kiln)

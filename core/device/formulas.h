@@ -6,14 +6,8 @@
 #pragma once
 
 #include "core/device/device.h"
+#include "core/expr/context.h"
 #include "core/expr/tape.h"
-
-/* Whole planes, one after another, with row 0 at the top: float or double, as the canvas's precision is. */
-typedef struct {
-    uint32_t width, height;
-    uint32_t channels; /* 1 for grey, 3, or 4 with alpha last. */
-    const void *planes;
-} formula_image;
 
 typedef struct {
     uint32_t width, height;

@@ -6,6 +6,7 @@
 #include "core/flatten/scene_file.h"
 
 typedef struct render_backend render_backend;
+typedef struct canvas_backend canvas_backend;
 
 typedef struct {
     size_t device_size, scene_size;
@@ -15,6 +16,7 @@ typedef struct {
     bool (*open_scene)(device_scene *scene, const char *bvh_path, kiln_error *error);
     void (*close_scene)(device_scene *scene);
     const render_backend *rendering;
+    const canvas_backend *formulas;
 } device_backend;
 
 struct device {

@@ -61,4 +61,5 @@ const device_backend CPU_BACKEND = {
     .open_scene = cpu_open_scene,
     .close_scene = cpu_close_scene,
     .rendering = &CPU_RENDERING,
+    .formulas = &CPU_FORMULAS,
 };

@@ -10,3 +10,4 @@ typedef struct {
 } cpu_scene;
 
 extern const render_backend CPU_RENDERING;
+extern const canvas_backend CPU_FORMULAS;

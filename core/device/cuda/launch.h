@@ -21,3 +21,13 @@ typedef struct {
     uint32_t *next_item; /* Starts as 0 with the work. */
     launch_record *record;
 } launch_terms;
+
+/* How many blocks of a kernel the device holds at once. */
+static inline cudaError_t launch_count_blocks(const void *kernel, int block_threads, uint32_t *out) {
+    int processors = 0;
+    int blocks = 0;
+    cudaError_t status = cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0);
+    status = status ? status : cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, block_threads, 0);
+    *out = processors * blocks;
+    return status;
+}

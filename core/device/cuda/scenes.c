@@ -110,6 +110,7 @@ const device_backend *cuda_backend(kiln_error *why_none) {
         .open_scene = cuda_open_scene,
         .close_scene = cuda_close_scene,
         .rendering = &CUDA_RENDERING,
+        .formulas = &CUDA_FORMULAS,
     };
     return &backend;
 }

@@ -17,6 +17,7 @@ typedef struct {
 } cuda_scene;
 
 extern const render_backend CUDA_RENDERING;
+extern const canvas_backend CUDA_FORMULAS;
 
 static inline void cuda_release(const void *memory, cudaStream_t stream) {
     if (memory) {
