@@ -11,10 +11,10 @@
 /* clang-format on */
 
 /* From CALLER_VISITOR on. */
-static const char *const scopes[] = {"render", "user", "admin", NULL};
+const char *const SCOPE_NAMES[] = {"render", "user", "admin", NULL};
 
 const char *form_scope_name(caller_kind kind) {
-    return scopes[kind - CALLER_VISITOR];
+    return SCOPE_NAMES[kind - CALLER_VISITOR];
 }
 
 /* A usec, which stays 0 for null. */
@@ -56,7 +56,7 @@ static bool read_assets(reader *r, const field *f, cJSON *json, void *out) {
 static const field token_fields[] = {
     {"user", read_name, offsetof(token_request, user), .aliases = {"name", "owner"},
      .help = "Whose token it is; by default the caller's. A new name creates the user."},
-    {"scope", read_scope, offsetof(token_request, kind), JSON_STRING("user"), .choices = scopes, .shape = A_CHOICE,
+    {"scope", read_scope, offsetof(token_request, kind), JSON_STRING("user"), .choices = SCOPE_NAMES, .shape = A_CHOICE,
      .help = "What the token may do."},
     {"expires_in", read_lifetime, offsetof(token_request, expires_in), .range = RANGE_SECONDS,
      .shape = EITHER(A_NUMBER, SHAPE(SHAPE_NULL)), .help = "Seconds until the token ends; by default, never."},
@@ -92,7 +92,19 @@ static const field drain_fields[] = {
     {"drain", read_boolean, .required = true, .help = "True takes the device out of use, and false brings it back."},
     {0}};
 
-static bool read_body(exchange *call, form only, void *out) {
+#define ONE_FORM(name, ...)                                                                                            \
+    {                                                                                                                  \
+        .noun = (name), .forms = (const form[]) {                                                                      \
+            {(name), __VA_ARGS__}, {                                                                                   \
+                0                                                                                                      \
+            }                                                                                                          \
+        }                                                                                                              \
+    }
+const family TOKEN_FAMILY = ONE_FORM("a token request", .fields = token_fields);
+const family PATCH_FAMILY = ONE_FORM("a change to a job", .fields = patch_fields, .finish = finish_patch);
+const family DRAIN_FAMILY = ONE_FORM("a change to a device", .fields = drain_fields);
+
+static bool read_body(exchange *call, const family *kinds, void *out) {
     error_list errors = {0};
     job_document holder = {.memory = call->memory}; /* The reader allocates from a document. */
     reader r = {.document = &holder, .errors = &errors};
@@ -101,7 +113,7 @@ static bool read_body(exchange *call, form only, void *out) {
     if (!root) {
         return reply_error(call, &error);
     }
-    bool valid = read_family(&r, &(family){.noun = only.noun, .forms = (form[]){only, {0}}}, root, out);
+    bool valid = read_family(&r, kinds, root, out);
     cJSON_Delete(root);
     call->memory = holder.memory;
     return valid || reply_job_errors(call, errors.items, errors.count);
@@ -109,14 +121,14 @@ static bool read_body(exchange *call, form only, void *out) {
 
 bool form_read_token(exchange *call, token_request *out) {
     *out = (token_request){0};
-    return read_body(call, (form){"a token", .fields = token_fields}, out);
+    return read_body(call, &TOKEN_FAMILY, out);
 }
 
 bool form_read_patch(exchange *call, job_patch *out) {
     *out = (job_patch){0};
-    return read_body(call, (form){"a change to a job", .fields = patch_fields, .finish = finish_patch}, out);
+    return read_body(call, &PATCH_FAMILY, out);
 }
 
 bool form_read_drain(exchange *call, bool *out) {
-    return read_body(call, (form){"a change to a device", .fields = drain_fields}, out);
+    return read_body(call, &DRAIN_FAMILY, out);
 }

@@ -4,6 +4,9 @@
 
 #include "api/exchange.h"
 
+extern const struct family TOKEN_FAMILY, PATCH_FAMILY, DRAIN_FAMILY;
+extern const char *const SCOPE_NAMES[]; /* Ends with NULL. */
+
 bool form_read_token(exchange *call, token_request *out);
 bool form_read_patch(exchange *call, job_patch *out);
 bool form_read_drain(exchange *call, bool *out);

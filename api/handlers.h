@@ -18,5 +18,7 @@ handler handle_put_asset, handle_get_asset, handle_asset_info, handle_list_asset
 /* handle_server.c */
 handler handle_create_token, handle_list_tokens, handle_revoke_token, handle_me, handle_users;
 handler handle_devices, handle_drain, handle_health;
+/* openapi.c */
+handler handle_openapi, handle_schema;
 /* events.c and metrics.c */
 handler handle_events, handle_metrics;

@@ -13,7 +13,7 @@ struct route {
 };
 
 enum {
-    ROUTE_COUNT = 35
+    ROUTE_COUNT = 37
 };
 extern const route routes[];
 

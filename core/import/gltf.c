@@ -67,16 +67,23 @@ static bool check_version(gltf_reader *g) {
     return strcmp(least, "2.0") == 0 || gltf_fail(g, "the model needs glTF %.20s; export it as glTF 2.0", least);
 }
 
+bool gltf_open(byte_span file, gltf_reader *g) {
+    g->bytes_held = file.size;
+    g->root = gltf_parse(file, &g->binary_chunk, g->error);
+    return g->root && check_version(g) && check_extensions(g) && gltf_index_lists(g) && gltf_read_nodes(g);
+}
+
+void gltf_close(gltf_reader *g) {
+    cJSON_Delete(g->root);
+    arena_free(&g->scratch);
+}
+
 bool gltf_import(byte_span file, const model_source *source, model_data *out, kiln_error *error) {
-    gltf_reader g = {.source = source, .error = error, .bytes_held = file.size};
-    cJSON *root = gltf_parse(file, &g.binary_chunk, error);
-    g.root = root;
-    bool ok = root && check_version(&g) && check_extensions(&g) && gltf_index_lists(&g) && gltf_read_nodes(&g) &&
-              gltf_read_meshes(&g) && gltf_read_lights(&g) && gltf_read_camera(&g) && !g.failed;
+    gltf_reader g = {.source = source, .error = error};
+    bool ok = gltf_open(file, &g) && gltf_read_meshes(&g) && gltf_read_lights(&g) && gltf_read_camera(&g) && !g.failed;
     if (ok) {
         *out = g.model;
     }
-    cJSON_Delete(root);
-    arena_free(&g.scratch);
+    gltf_close(&g);
     return ok;
 }

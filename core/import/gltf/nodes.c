@@ -84,11 +84,12 @@ static bool place_node(gltf_reader *g, ancestry *family, size_t index) {
     const gltf_node *parent = family[index].parent;
     gltf_node *node = &g->nodes[index];
     node->world = local_transform(g, json);
+    node->parent = parent ? (size_t)(parent - g->nodes) : GLTF_NONE;
     family[index].is_hidden = cJSON_IsFalse(gltf_member(gltf_extension(json, "KHR_node_visibility"), "visible"));
     if (parent) {
         node->world = affine_then(&node->world, &parent->world);
         node->is_shown |= parent->is_shown;
-        family[index].is_hidden |= family[parent - g->nodes].is_hidden;
+        family[index].is_hidden |= family[node->parent].is_hidden;
     }
     node->is_shown &= !family[index].is_hidden;
     return gltf_finish(g, GLTF_NODES, index);
@@ -102,6 +103,7 @@ bool gltf_read_nodes(gltf_reader *g) {
     if (g->failed || !find_parents(g, family) || !mark_scene(g)) {
         return false;
     }
+    g->node_order = queue;
     size_t queued = 0;
     for (size_t i = 0; i < count; i++) {
         if (!family[i].parent) {

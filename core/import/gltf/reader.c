@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const list_names[GLTF_LIST_COUNT] = {
+const char *const GLTF_LIST_NAMES[GLTF_LIST_COUNT] = {
     "accessors", "buffers",  "bufferViews", "cameras", "images",   "materials", "meshes",
     "nodes",     "samplers", "scenes",      "skins",   "textures", "lights",
 };
@@ -37,7 +37,7 @@ bool gltf_check_count(gltf_reader *g, size_t count, size_t limit, const char *th
 
 bool gltf_finish(gltf_reader *g, gltf_list list, size_t index) {
     if (g->failed && !g->blamed && index != GLTF_NONE && g->error->code == ERROR_INVALID) {
-        error_prefix(g->error, "%s[%zu]", list_names[list], index);
+        error_prefix(g->error, "%s[%zu]", GLTF_LIST_NAMES[list], index);
         g->blamed = true;
     }
     return !g->failed;
@@ -84,8 +84,8 @@ const char *gltf_name(gltf_reader *g, const char *text, const char *kind, size_t
 bool gltf_index_lists(gltf_reader *g) {
     for (gltf_list list = 0; list < GLTF_LIST_COUNT; list++) {
         const cJSON *owner = list == GLTF_LIGHTS ? gltf_extension(g->root, "KHR_lights_punctual") : g->root;
-        size_t count = cJSON_GetArraySize(gltf_member(owner, list_names[list]));
-        const cJSON *item = gltf_first(g, owner, list_names[list]);
+        size_t count = cJSON_GetArraySize(gltf_member(owner, GLTF_LIST_NAMES[list]));
+        const cJSON *item = gltf_first(g, owner, GLTF_LIST_NAMES[list]);
         g->items[list] = gltf_alloc(g, &g->scratch, count, sizeof(const cJSON *));
         for (; g->items[list] && item; item = item->next) {
             g->items[list][g->counts[list]++] = item;
@@ -182,7 +182,7 @@ size_t gltf_index(gltf_reader *g, const cJSON *value, gltf_list list) {
     }
     if (value) {
         gltf_fail(g, "\"%.100s\" is not the index of one of the model's %zu %s", value->string ? value->string : "[]",
-                  g->counts[list], list_names[list]);
+                  g->counts[list], GLTF_LIST_NAMES[list]);
     }
     return GLTF_NONE;
 }

@@ -27,14 +27,17 @@ typedef enum {
     GLTF_LIST_COUNT,
 } gltf_list;
 
+extern const char *const GLTF_LIST_NAMES[GLTF_LIST_COUNT];
+
 typedef struct {
     affine world;
+    size_t parent; /* Or GLTF_NONE. */
     bool is_shown; /* In the default scene, and not hidden. */
 } gltf_node;
 
 typedef struct {
     const model_source *source;
-    const cJSON *root;
+    cJSON *root;
     byte_span binary_chunk;
     size_t bytes_held; /* Of the files opened and the data decompressed so far. */
     arena scratch;     /* Lasts for this import. */
@@ -49,6 +52,8 @@ typedef struct {
     byte_span *buffers, *views;
     struct gltf_material *materials;
     struct gltf_image *images;
+
+    const size_t *node_order; /* Each node comes after its parent. */
 
     uint32_t *vertex_slots; /* All 0 between primitives. */
     size_t vertex_slot_count;

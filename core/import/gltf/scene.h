@@ -3,6 +3,10 @@
 
 #include "core/import/gltf/reader.h"
 
+/* Set the reader's `source` and `error` first. Reads the JSON and the nodes. Close it whether or not that works. */
+bool gltf_open(byte_span file, gltf_reader *g);
+void gltf_close(gltf_reader *g);
+
 bool gltf_read_nodes(gltf_reader *g);
 bool gltf_read_meshes(gltf_reader *g);
 bool gltf_read_lights(gltf_reader *g);
