@@ -130,7 +130,8 @@ static bool tell_pixels(void *context, const launch_report *launch) {
     stage_progress *progress = context;
     progress->passes_done += launch->paths;
     uint64_t pixels = progress->pixels * progress->passes_done / progress->passes;
-    launch_report report = {pixels - progress->pixels_told, launch->milliseconds, launch->is_last && progress->is_last};
+    launch_report report = {pixels - progress->pixels_told, launch->milliseconds, launch->is_last && progress->is_last,
+                            0};
     progress->pixels_told = pixels;
     return progress->observe(progress->context, &report);
 }

@@ -47,7 +47,7 @@ bool cpu_work_run(const cpu_work *work, launch_observer observe, void *context) 
         parallel_for(lesser(work->threads, turns), work->threads, work_until_deadline, &launch);
         size_t reached = lesser(launch.next_item, work->item_count);
         wanted = observe(context, &(launch_report){(reached - done) * work->paths_per_item, now_ms() - began_ms,
-                                                   reached == work->item_count});
+                                                   reached == work->item_count, 0});
         done = reached;
     }
     return wanted;
