@@ -18,7 +18,8 @@ from PIL import Image
 
 from harness import Client, Daemon, Json, Pixels, Reply, wait_for
 
-JOB_READS = [("GET", rest) for rest in ("", "?wait=600", "/image.png", "/image.npy", "/preview.png", "/events")]
+JOB_FILES = ("image.png", "image.npy", "image.exr", "frame.json", "archive.zip", "archive.tar", "preview.png")
+JOB_READS = [("GET", rest) for rest in ("", "?wait=600", "/events", *(f"/{name}" for name in JOB_FILES))]
 JOB_CHANGES = [("PATCH", ""), ("POST", "/pause"), ("POST", "/resume"), ("POST", "/cancel"), ("DELETE", "")]
 JOB_ROUTES = JOB_READS + JOB_CHANGES
 
