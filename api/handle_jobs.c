@@ -82,6 +82,7 @@ static void send_outcome(exchange *call, const job_snapshot *job) {
 void handle_render(exchange *call) {
     job_request request = request_of(call);
     request.caller_waits = true;
+    request.needs_awaited = !call->query.archive;
     job_receipt receipt;
     job_snapshot job;
     kiln_error error;

@@ -126,7 +126,8 @@ typedef struct {
     const char *idempotency_key; /* Or NULL. */
     usec expires_in;             /* From its end until it is removed; 0 for the default. */
     bool caller_waits;           /* For the picture, as on /v1/render. */
-    result_key awaited; /* The job gets its pass too. Unless it is a PNG, none is made until someone asks for it. */
+    result_key awaited;          /* Unless it is a PNG, none is made until someone asks for it. */
+    bool needs_awaited;          /* The job gets that pass too, and is refused if it could not give that file. */
 } job_request;
 
 /* Such a job is never synced to disk, and is removed soon after its end. */

@@ -70,6 +70,11 @@ static bool describe(const submission *sent, job_entry *job, kiln_error *error) 
     borrowed.shown.name = sent->document->name;
     borrowed.shown.metadata = sent->document->metadata;
     borrowed.bytes = job_expected_bytes(&borrowed);
+    result_key awaited = sent->request->awaited;
+    if (sent->request->needs_awaited && !result_resolve(&borrowed.view, borrowed.shown.frames, &awaited, error)) {
+        error->code = ERROR_INVALID;
+        return false;
+    }
     return job_record_copy(&borrowed, &job->memory, &job->record, error);
 }
 
@@ -78,12 +83,11 @@ static void add_held_file(service *daemon, job_intake *intake, const digest *nam
 }
 
 static bool take_recipe(const submission *sent, job_entry *job, kiln_error *error) {
-    const job_request *request = sent->request;
     job_intake *intake = &job->intake;
     recipe *names = &job->record.source;
     recipe_text text = {.document = sent->text};
-    if (!recipe_write_manifest(request->overrides, request->override_count, sent->files, sent->file_count,
-                               &intake->memory, &text.manifest, error)) {
+    if (!recipe_write_manifest(sent->overrides, sent->override_count, sent->files, sent->file_count, &intake->memory,
+                               &text.manifest, error)) {
         return false;
     }
     names->manifest = digest_of(text.manifest);

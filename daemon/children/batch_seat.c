@@ -106,8 +106,7 @@ static bool begin_frame(seat_job *job, uint64_t step, kiln_error *error) {
     self->part = step % steps_of(nominal) ? step : 0;
     self->is_whole = false;
     const job_document *frame = document_frame(self->batch, self->number, error);
-    if (!frame || (job->order.view.batch.changes_scene && !device_scene_set_frame(scene, frame, error)) ||
-        !(self->film.render = device_render_begin(scene, &frame->view, error))) {
+    if (!frame || !(self->film.render = device_render_begin(scene, &frame->view, error))) {
         return error_prefix(error, "frame %u", self->number);
     }
     self->settings = frame->view.render;

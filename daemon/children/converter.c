@@ -40,6 +40,7 @@ static void limit_memory(uint64_t bytes) {
 static const converter_work *work_of(const convert_order *order) {
     static const converter_work *const works[JOB_KIND_COUNT] = {
         [KIND_SCENE] = &SCENE_CONVERTER,
+        [KIND_BATCH] = &SCENE_CONVERTER,
     };
     return works[job_kind_of(&order->view)];
 }

@@ -58,8 +58,9 @@ static loaded_scene *load(loaded_scenes *scenes, const wanted_scene *wanted, kil
     drop(scenes, entry);
     entry->key = *key;
     pthread_mutex_unlock(&scenes->lock);
-    device_scene *scene = device_scene_load(scenes->target, path_in_scene(scenes->root, key, "scene").text,
-                                            path_in_scene(scenes->root, key, "bvh").text, error);
+    file_path folder = path_in_scene(scenes->root, key, "");
+    device_scene *scene = device_scene_load(scenes->target, path_join(folder.text, "scene").text,
+                                            path_join(folder.text, "bvh").text, error);
     pthread_mutex_lock(&scenes->lock);
     pthread_cond_broadcast(&scenes->load_ended);
     if (!scene) {

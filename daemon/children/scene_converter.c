@@ -1,4 +1,4 @@
-/* A converter's work on a single frame of a scene. */
+/* A converter's work on the frames of a scene. */
 #include "core/accel/bvh_file.h"
 #include "core/denoise/denoise.h"
 #include "core/flatten/flatten.h"
@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-static bool import(const char *root, const convert_order *order, const job_document *document, const char *folder,
+static bool import(const char *root, const convert_order *order, job_document *document, const char *folder,
                    error_list *warnings, kiln_error *error) {
     file_path scene = path_join(folder, "scene");
     return flatten_scene(document, path_join(root, "files").text, scene.text, warnings, error) &&

@@ -1,4 +1,5 @@
 /* A seat's work on a single frame of a scene, of which other seats may trace other steps. */
+#include "core/device/results.h"
 #include "daemon/children/films.h"
 #include "daemon/children/stored_results.h"
 #include "daemon/children/tracing.h"
@@ -6,7 +7,53 @@
 typedef struct {
     loaded_scene *scene;
     tracing film;
+
+    /* The seat that has the first step also makes the data passes and the facts, which a thread writes while it traces.
+     * It stores no film before them, so a job that has that step has them too. */
+    frame_results data;
+    bool owes_data, is_writing;
+    pthread_t writer;
 } scene_state;
+
+static bool put_data(const seat_job *job, kiln_error *error) {
+    scene_state *self = job->state;
+    self->owes_data = self->owes_data && !stored_results_put_data(job->shop->root, &job->order.target,
+                                                                  &job->order.view.render, &self->data, error);
+    if (!self->owes_data) {
+        results_free(&self->data);
+    }
+    return !self->owes_data;
+}
+
+static void *run_data_writer(void *context) {
+    kiln_error ignored;
+    (void)put_data(context, &ignored);
+    return NULL;
+}
+
+static bool make_data(seat_job *job, kiln_error *error) {
+    scene_state *self = job->state;
+    uint32_t passes = render_passes(&job->order.view.render) & PASSES_OF_DATA;
+    if (!device_render_results(self->film.render, passes, &self->data, seat_observe_launch, job, error)) {
+        return false;
+    }
+    self->owes_data = !job->is_cut;
+    self->is_writing = self->owes_data && pthread_create(&self->writer, NULL, run_data_writer, job) == 0;
+    return true;
+}
+
+static void await_writer(scene_state *self) {
+    if (self->is_writing) {
+        pthread_join(self->writer, NULL);
+    }
+    self->is_writing = false;
+}
+
+/* If the thread has failed, this tries again. */
+static bool finish_data(const seat_job *job, kiln_error *error) {
+    await_writer(job->state);
+    return put_data(job, error);
+}
 
 static bool inherit_films(const seat_job *job, tracing *into, kiln_error *error) {
     film earlier = {.label = into->traced.label};
@@ -64,15 +111,20 @@ static bool begin(seat_job *job, kiln_error *error) {
 
 static bool lease(seat_job *job, step_span steps, kiln_error *error) {
     scene_state *self = job->state;
-    if (!tracing_add(&self->film, job, steps, error)) {
+    if ((steps.begin == 0 && !make_data(job, error)) || !tracing_add(&self->film, job, steps, error)) {
         return false;
     }
     if (!job->is_cut) {
         seat_reach(job, (steps.end - steps.begin) * job->order.view.render.width);
     }
-    if (tracing_checkpoint_is_due(&self->film, job)) {
-        tracing_checkpoint(&self->film, job);
+    if (!tracing_checkpoint_is_due(&self->film, job)) {
+        return true;
     }
+    seat_pass_turn(job);
+    if (!finish_data(job, error)) {
+        return error->code != ERROR_INVALID;
+    }
+    tracing_checkpoint(&self->film, job);
     return true;
 }
 
@@ -96,6 +148,9 @@ static bool deliver(seat_job *job, bool is_only_seat, kiln_error *error) {
     bool finished = steps == (uint64_t)render->height * render->samples;
     bool makes_picture = is_only_seat && (finished || seat_stop_level(job) == STOP_NOW);
     tracing_settle(own);
+    if (!finish_data(job, error)) {
+        return false;
+    }
     bool has_news = steps > own->saved.stored_steps || own->traced.label.is_ragged;
     bool keeps_film = has_news && (!makes_picture || (finished && job->order.target.durable));
     /* A finished film can be traced again, so it is synced only if it replaces a checkpoint. */
@@ -109,12 +164,14 @@ static bool deliver(seat_job *job, bool is_only_seat, kiln_error *error) {
 }
 
 static void settle(seat_job *job) {
+    await_writer(job->state);
     tracing_settle(&((scene_state *)job->state)->film);
 }
 
 static void clear(seat_job *job) {
     scene_state *self = job->state;
     tracing_clear(&self->film);
+    results_free(&self->data);
     loaded_scenes_release(&job->shop->scenes, self->scene);
 }
 

@@ -13,6 +13,7 @@
 static const seat_work *work_of(const seat_job *job) {
     static const seat_work *const works[JOB_KIND_COUNT] = {
         [KIND_SCENE] = &SCENE_SEAT,
+        [KIND_BATCH] = &BATCH_SEAT,
     };
     return works[job_kind_of(&job->order.view)];
 }

@@ -3,6 +3,7 @@
 const job_work *job_work_of(const job_view *view) {
     static const job_work *const works[JOB_KIND_COUNT] = {
         [KIND_SCENE] = &SCENE_WORK,
+        [KIND_BATCH] = &BATCH_WORK,
     };
     return works[job_kind_of(view)];
 }

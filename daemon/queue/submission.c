@@ -5,10 +5,12 @@
 #include "daemon/queue/errand.h"
 #include "daemon/store/upload.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum {
-    MOST_ARCHIVES = 16
+    MOST_ARCHIVES = 16,
+    PASS_LIST_BYTES = 16 * PASS_COUNT,
 };
 
 static bool begin_unpacked(void *files, const char *name, kiln_error *error) {
@@ -81,36 +83,78 @@ static bool add_asset(submission *self, const char *name, sent_file *files, kiln
     return found || error->code == ERROR_NOT_FOUND;
 }
 
-static bool add_assets(submission *self, kiln_error *error) {
-    const job_document *document = self->document;
-    sent_file *files = arena_alloc(&self->memory, self->upload_count + document->file_count, sizeof *files);
+/* Binds the document, with the assets that it names from this file on. */
+static bool bind_files(submission *self, size_t first, error_list *errors) {
+    job_document *document = self->document;
+    sent_file *files = arena_alloc(&self->memory, self->file_count + document->file_count - first, sizeof *files);
     if (!files) {
-        return error_no_memory(error);
+        return error_no_memory(error_list_add(errors));
     }
-    for (size_t i = 0; i < self->upload_count; i++) {
+    for (size_t i = 0; i < self->file_count; i++) {
         files[i] = self->files[i];
     }
     self->files = files;
-    for (size_t i = 0; i < document->file_count; i++) {
-        if (!add_asset(self, document->files[i].name, files, error)) {
+    for (size_t i = first; i < document->file_count; i++) {
+        kiln_error error;
+        if (!add_asset(self, document->files[i].name, files, &error)) {
+            *error_list_add(errors) = error;
             return false;
         }
     }
-    return true;
+    return document_bind_files(document, self->files, self->file_count, errors);
+}
+
+/* A visitor's file of frames counts as a document, since it is read in the daemon too. */
+static bool read_frames(submission *self, error_list *errors) {
+    job_document *document = self->document;
+    const char *root = self->daemon->root.text;
+    size_t most_bytes = caller_document_bytes(self->who);
+    size_t named = document->file_count;
+    if (self->who->kind == CALLER_VISITOR &&
+        path_bytes(path_of_file(root, &document->files[document->frames.file].sha256).text) > most_bytes) {
+        kiln_error *error = error_list_add(errors);
+        error_set(error, ERROR_TOO_LARGE, "a visitor's file of frames may have at most %zu MiB", most_bytes >> 20);
+        return error_locate(error, "/frames/file");
+    }
+    return recipe_read_frames(root, document, errors) && bind_files(self, named, errors);
+}
+
+/* As an override, so that the job has it whenever its document is read again. */
+static bool add_awaited_pass(submission *self, error_list *errors) {
+    uint32_t passes = render_passes(&self->document->view.render) | 1u << self->request->awaited.pass;
+    render_override *overrides = arena_alloc(&self->memory, self->override_count + 1, sizeof *overrides);
+    char *names = arena_alloc(&self->memory, PASS_LIST_BYTES, 1);
+    if (!overrides || !names) {
+        return error_no_memory(error_list_add(errors));
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < self->override_count; i++) {
+        overrides[count] = self->overrides[i];
+        count += strcmp(overrides[count].key, "passes") != 0;
+    }
+    for (pass_kind pass = 0; pass < PASS_COUNT; pass++) {
+        if (passes_have(passes, pass)) {
+            size_t length = strlen(names);
+            (void)snprintf(names + length, PASS_LIST_BYTES - length, "%s%s", length ? "," : "", PASS_NAMES[pass]);
+        }
+    }
+    overrides[count] = (render_override){"passes", names};
+    self->overrides = overrides;
+    self->override_count = count + 1;
+    document_free(self->document);
+    self->document = document_parse(self->text, self->overrides, self->override_count, errors);
+    return self->document != NULL;
 }
 
 bool submission_read_document(submission *self, error_list *errors) {
-    const job_request *request = self->request;
-    self->document = document_parse(self->text, request->overrides, request->override_count, errors);
-    if (!self->document) {
-        return false;
-    }
-    kiln_error error;
-    if (!add_assets(self, &error)) {
-        *error_list_add(errors) = error;
-        return false;
-    }
-    return document_bind_files(self->document, self->files, self->file_count, errors);
+    pass_kind awaited = self->request->needs_awaited ? self->request->awaited.pass : PASS_UNNAMED;
+    self->overrides = self->request->overrides;
+    self->override_count = self->request->override_count;
+    self->document = document_parse(self->text, self->overrides, self->override_count, errors);
+    return self->document &&
+           (awaited == PASS_UNNAMED || passes_have(render_passes(&self->document->view.render), awaited) ||
+            add_awaited_pass(self, errors)) &&
+           bind_files(self, 0, errors) && (self->document->frames.kind != FRAMES_FILE || read_frames(self, errors));
 }
 
 void submission_free(submission *self) {

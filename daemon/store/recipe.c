@@ -2,6 +2,7 @@
  * "override", a key and its value; or "file", a name and its digest. */
 #include "daemon/store/recipe.h"
 
+#include "core/scene/frames.h"
 #include "daemon/store/folder.h"
 
 #include <stdio.h>
@@ -89,10 +90,21 @@ static bool read_manifest(byte_span file, arena *memory, manifest *out, kiln_err
     return true;
 }
 
-static job_document *parse_and_bind(byte_span text, const manifest *list, kiln_error *error) {
+bool recipe_read_frames(const char *root, job_document *document, error_list *errors) {
+    const document_file *file = &document->files[document->frames.file];
+    FILE *lines = file->embedded.data ? fmemopen((void *)file->embedded.data, file->embedded.size, "r")
+                                      : fopen(path_of_file(root, &file->sha256).text, "re");
+    return lines ? document_read_frames(document, lines, errors)
+                 : error_from_errno(error_list_add(errors), "cannot open the file of frames");
+}
+
+static job_document *parse_and_bind(const char *root, byte_span text, const manifest *list, kiln_error *error) {
     error_list errors = {0};
     job_document *document = document_parse(text, list->overrides, list->override_count, &errors);
-    if (document && document_bind_files(document, list->sent, list->sent_count, &errors)) {
+    if (document && document_bind_files(document, list->sent, list->sent_count, &errors) &&
+        (document->frames.kind != FRAMES_FILE ||
+         (recipe_read_frames(root, document, &errors) &&
+          document_bind_files(document, list->sent, list->sent_count, &errors)))) {
         return document;
     }
     document_free(document);
@@ -108,7 +120,7 @@ job_document *recipe_load(const char *root, const recipe *source, kiln_error *er
     if (file_map(path_of_file(root, &source->document).text, &text, error) &&
         file_map(path_of_file(root, &source->manifest).text, &manifest_file, error) &&
         read_manifest(manifest_file, &memory, &list, error)) {
-        document = parse_and_bind(text, &list, error);
+        document = parse_and_bind(root, text, &list, error);
     } else if (error->code == ERROR_NOT_FOUND) {
         error->code = ERROR_SYSTEM;
     }

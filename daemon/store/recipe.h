@@ -19,5 +19,7 @@ bool recipe_write_manifest(const render_override *overrides, size_t override_cou
 /* Stores and holds both files, or neither. */
 bool recipe_put(file_store *files, const recipe_text *text, const recipe *names, kiln_error *error);
 void recipe_release(file_store *files, const recipe *names);
+/* For a bound document with FRAMES_FILE, which must then be bound again. */
+bool recipe_read_frames(const char *root, job_document *document, error_list *errors);
 /* The document, bound to its files, for the caller to free. */
 job_document *recipe_load(const char *root, const recipe *source, kiln_error *error);
