@@ -3,8 +3,8 @@
 
 static work_line line(const job_record *record) {
     work_line one = SCENE_WORK.line(record);
-    one.frames = record->shown.frames;
-    return one;
+    return (work_line){one.width, one.height, one.samples, .frames = record->shown.frames,
+                       .first_lease_scale = one.first_lease_scale};
 }
 
 static uint64_t expected_bytes(const job_record *record) {

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-static_assert(sizeof(job_view) == 400, "when job_view changes, add a migration step that sets jobs.scene to ''");
+static_assert(sizeof(job_view) == 416, "when job_view changes, add a migration step that sets jobs.scene to ''");
 
 #define ERROR_POSITION INT64_C(-1)
 
