@@ -22,7 +22,12 @@ typedef struct {
     expr_row rows[EXPR_ROWS];
 } expr_tile;
 
-#define FOR_EACH_ROW KERNEL_UNROLL for (int j = 0; j < EXPR_ROWS; j++)
+#ifdef __CUDACC__
+#define EXPR_ROW_LOOP KERNEL_UNROLL
+#else
+#define EXPR_ROW_LOOP _Pragma("GCC unroll 1") /* Copies would only slow the build. */
+#endif
+#define FOR_EACH_ROW EXPR_ROW_LOOP for (int j = 0; j < EXPR_ROWS; j++)
 #define FOR_EACH_COLUMN KERNEL_UNROLL for (int i = 0; i < EXPR_COLUMNS; i++)
 #define FOR_EACH_PIXEL FOR_EACH_ROW FOR_EACH_COLUMN
 
@@ -82,11 +87,6 @@ KERNEL_FN expr_row expr_operand_row(expr_operand operand, int j) {
     return row;
 }
 
-KERNEL_FN expr_real expr_operand_at(expr_operand operand, int i, int j) {
-    const expr_real *first = operand.first + (size_t)j * operand.stride;
-    return operand.is_single ? *first : ((const expr_row *)first)->at[i];
-}
-
 KERNEL_FN const expr_word *expr_word_after(const expr_word *at, expr_word word) {
     return at + 1 + (EXPR_IN_DOUBLE && expr_source_of(word) == EXPR_FROM_CONSTANT);
 }
@@ -110,7 +110,10 @@ KERNEL_FN const expr_word *expr_word_after(const expr_word *at, expr_word word) 
         return expr_short_##op(a, b, c, at, detail);                                                                   \
     }                                                                                                                  \
     KERNEL_FN void expr_sweep_##op(expr_tile *a, expr_operand b) {                                                     \
-        FOR_EACH_PIXEL a->rows[j].at[i] = expr_apply_##op(a->rows[j].at[i], expr_operand_at(b, i, j), 0, NULL, 0);     \
+        FOR_EACH_ROW {                                                                                                 \
+            expr_row second = expr_operand_row(b, j);                                                                  \
+            FOR_EACH_COLUMN a->rows[j].at[i] = expr_apply_##op(a->rows[j].at[i], second.at[i], 0, NULL, 0);            \
+        }                                                                                                              \
     }                                                                                                                  \
     KERNEL_FN const expr_word *expr_step_##op(const expr_machine *machine, const expr_word *at, expr_word word,        \
                                               expr_tile *a) {                                                          \

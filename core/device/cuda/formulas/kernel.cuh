@@ -22,10 +22,11 @@ KERNEL_FN void run_pass(const formula_launch &launch, uint32_t pass) {
     uint32_t warp = threadIdx.x / WARP_LANES, lane = threadIdx.x % WARP_LANES;
     uint32_t tile = pass % work.passes * WARP_LANES + lane;
     size_t far_start = (size_t)(blockIdx.x * BLOCK_WARPS + warp) * work.slots * EXPR_ROWS * WARP_LANES;
+    expr_row *near = near_slots[warp] + lane, *far = (expr_row *)launch.far_slots + far_start + lane;
+    asm("" : "+l"(near), "+l"(far)); /* Or the compiler works them out again for each word. */
     double error = 0;
     if (tile < work.tile_count) {
-        error = tile_run(&work, pass / work.passes, tile, near_slots[warp] + lane,
-                         (expr_row *)launch.far_slots + far_start + lane);
+        error = tile_run(&work, pass / work.passes, tile, near, far);
     }
     if (work.stage == STAGE_SCORE) {
         for (int distance = WARP_LANES / 2; distance; distance /= 2) {
