@@ -4,6 +4,7 @@
  * A job's seed chooses what the device does, and its sphere's radius what the importer does. A picture's red channel is
  * the mean of its sample numbers, which shows a sample that is missing or traced twice. */
 #include "core/accel/bvh_file.h"
+#include "core/device/results.h"
 #include "core/flatten/flatten.h"
 #include "daemon/children/roles.h"
 #include "tests/unit/daemon/fixture.h"
@@ -169,6 +170,21 @@ bool device_render_resolve(device_render *render, uint32_t least_width, picture 
         film_pixel_resolve(render->film[i], 1, 3, &render->pixels[3 * i]);
     }
     *out = (picture){render->settings.width, render->settings.height, 3, render->pixels, PIXEL_FLOAT32};
+    return true;
+}
+
+bool device_render_results(device_render *render, uint32_t passes, frame_results *out, launch_observer observe,
+                           void *context, kiln_error *error) {
+    (void)observe;
+    (void)context;
+    if (!passes) {
+        return true;
+    }
+    picture image;
+    out->memory = realloc(out->memory, pixel_count(render) * 3 * sizeof(float));
+    device_render_resolve(render, render->settings.width, &image, error);
+    out->pictures[PASS_COLOR] = image;
+    out->pictures[PASS_COLOR].pixels = memcpy(out->memory, image.pixels, picture_bytes(&image));
     return true;
 }
 
