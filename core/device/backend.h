@@ -8,7 +8,7 @@
 #include "core/kernel/pass_job.h"
 
 enum {
-    GPU_PASS_RAYS = 1 << 20
+    PASS_RUN_PIXELS = 1 << 20 /* The most that a device holds of the data passes at a time. */
 };
 
 /* Some samples of a run of pixels, or of those that a run of a list names. */
@@ -20,7 +20,6 @@ typedef struct {
 
 struct render_backend {
     size_t render_size;
-    uint32_t pass_rays; /* For one pass_job. */
     /* These two may be NULL. */
     bool (*open_render)(device_render *render, kiln_error *error);
     void (*close_render)(device_render *render);

@@ -34,5 +34,5 @@ uint64_t device_measure_render(device_kind kind, const render_settings *render) 
     if (kind == DEVICE_CPU) {
         return bytes + pixels * (stored + passes);
     }
-    return bytes + STORED_LANES_BYTES + passes * (pixels < GPU_PASS_RAYS ? pixels : GPU_PASS_RAYS);
+    return bytes + STORED_LANES_BYTES + passes * (pixels < PASS_RUN_PIXELS ? pixels : PASS_RUN_PIXELS);
 }

@@ -78,12 +78,10 @@ static bool watch_launch(void *context, const launch_report *launch) {
     return !watch->is_stopped;
 }
 
-/* The device holds only one run of pixels at a time. */
 static bool trace_passes(device_render *render, uint32_t passes, const pass_block *host, launch_observer observe,
                          void *context, kiln_error *error) {
     const render_backend *backend = backend_of(render);
-    size_t run = backend->pass_rays / (passes_have(passes, PASS_ALBEDO) ? 1 + MOST_ALBEDO_SAMPLES : 1);
-    run = run < render->pixel_count ? run : render->pixel_count;
+    size_t run = render->pixel_count < PASS_RUN_PIXELS ? render->pixel_count : PASS_RUN_PIXELS;
     pass_block scratch = lay_out(render, passes, run);
     scratch.memory = backend->allocate(render, scratch.size, error);
     if (!scratch.memory) {

@@ -20,6 +20,7 @@ CLEAN_SUMMARIES = {
     "synccheck": "ERROR SUMMARY: 0 errors",
 }
 FIRST_PORT, PORTS_FOR_EACH = 24000, 64
+PASSES = "color,depth,normal,albedo,position,object_id,instance_id,material_id"
 SMALL = {"width": 37, "height": 21, "samples": 2}  # Partial blocks in both directions.
 
 
@@ -87,6 +88,7 @@ def test_sanitizer_is_clean(tool, device, report):
         at_once = [
             client.submit(everything, **SMALL, transparent=True, filter="box"),
             client.submit(everything, width=1, height=1, samples=67, bounces=50),
+            client.submit(everything, width=37, height=21, samples=28, noise=0.1, passes=PASSES),
             client.submit(scenes.automatic(), width=127, height=129, samples=1),
         ]
         for job_id in at_once:

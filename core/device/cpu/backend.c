@@ -2,28 +2,17 @@
 #include "core/device/backend.h"
 
 #include "core/base/parallel.h"
+#include "core/device/cpu/launches.h"
 #include "core/device/cpu/noise.h"
 #include "core/device/cpu/passes.h"
 #include "core/device/cpu/scenes.h"
 #include "core/kernel/path.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
-    LAUNCH_MS = 10, /* Longer than on a GPU, since each launch starts its threads. */
-    PATHS_PER_TURN = 64,
-    PASS_RAYS = 1 << 15,
+    PATHS_PER_TURN = 64
 };
-
-typedef struct {
-    device_render *render;
-    const pixel_work *work;
-    atomic_size_t next_pixel;
-    size_t end_pixel;
-    double deadline_ms;
-} cpu_launch;
 
 static void *cpu_allocate(device_render *render, size_t bytes, kiln_error *error) {
     (void)render;
@@ -69,52 +58,33 @@ static inline __attribute__((always_inline)) void trace_samples(const device_ren
     render->film[pixel] = sums;
 }
 
-static void trace_pixel(const device_render *render, uint32_t pixel, const pixel_work *work) {
-    if (render->frame.features & (FEATURE_MATERIALS | FEATURE_MOTION)) {
-        trace_samples(render, FEATURE_ALL, pixel, work);
-    } else {
-        trace_samples(render, FEATURE_SPHERES | FEATURE_INSTANCES | FEATURE_LIGHTS, pixel, work);
-    }
-}
+typedef struct {
+    const device_render *render;
+    const pixel_work *work;
+} pixel_task;
 
-static double now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
-static size_t lesser(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-static void trace_until_deadline(void *context, size_t thread) {
+static void trace_pixel(void *context, unsigned thread, size_t item) {
     (void)thread;
-    cpu_launch *launch = context;
-    size_t turn = 1 + (PATHS_PER_TURN - 1) / launch->work->sample_count;
-    size_t first = 0;
-    do {
-        first = atomic_fetch_add(&launch->next_pixel, turn);
-        for (size_t i = first; i < lesser(first + turn, launch->end_pixel); i++) {
-            trace_pixel(launch->render, launch->work->list ? launch->work->list[i] : (uint32_t)i, launch->work);
-        }
-    } while (first < launch->end_pixel && now_ms() < launch->deadline_ms);
+    const pixel_task *task = context;
+    const pixel_work *work = task->work;
+    uint32_t pixel = work->list ? work->list[work->first + item] : work->first + (uint32_t)item;
+    if (task->render->frame.features & (FEATURE_MATERIALS | FEATURE_MOTION)) {
+        trace_samples(task->render, FEATURE_ALL, pixel, work);
+    } else {
+        trace_samples(task->render, FEATURE_SPHERES | FEATURE_INSTANCES | FEATURE_LIGHTS, pixel, work);
+    }
 }
 
 static bool cpu_trace(device_render *render, const pixel_work *work, launch_observer observe, void *context,
                       kiln_error *error) {
     (void)error;
-    size_t done = work->first;
-    cpu_launch launch = {render, work, done, done + work->count, 0};
-    unsigned threads = parallel_core_count();
-    for (bool wanted = true; wanted && done < launch.end_pixel;) {
-        double began_ms = now_ms();
-        launch.deadline_ms = began_ms + LAUNCH_MS;
-        parallel_for(threads, threads, trace_until_deadline, &launch);
-        size_t reached = lesser(launch.next_pixel, launch.end_pixel);
-        wanted = observe(context, &(launch_report){(reached - done) * work->sample_count, now_ms() - began_ms,
-                                                   reached == launch.end_pixel, 0});
-        done = reached;
-    }
+    cpu_work pixels = {.item_count = work->count,
+                       .items_per_turn = 1 + (PATHS_PER_TURN - 1) / work->sample_count,
+                       .paths_per_item = work->sample_count,
+                       .threads = parallel_core_count(),
+                       .body = trace_pixel,
+                       .context = &(pixel_task){render, work}};
+    cpu_work_run(&pixels, observe, context);
     return true;
 }
 
@@ -128,9 +98,7 @@ static bool cpu_copy(device_render *render, void *to, const void *from, size_t b
 static bool cpu_trace_passes(device_render *render, const pass_job *job, launch_observer observe, void *context,
                              kiln_error *error) {
     (void)error;
-    double began_ms = now_ms();
-    passes_trace(((const cpu_scene *)render->scene)->world, job);
-    observe(context, &(launch_report){.milliseconds = now_ms() - began_ms, .is_last = true});
+    passes_trace(((const cpu_scene *)render->scene)->world, job, observe, context);
     return true;
 }
 
@@ -163,7 +131,6 @@ static const void *cpu_view_picture(device_render *render, size_t bytes, kiln_er
 
 const render_backend CPU_RENDERING = {
     .render_size = sizeof(device_render),
-    .pass_rays = PASS_RAYS,
     .allocate = cpu_allocate,
     .release = cpu_release,
     .copy = cpu_copy,

@@ -1,6 +1,7 @@
 #include "core/device/cpu/passes.h"
 
 #include "core/base/parallel.h"
+#include "core/device/cpu/launches.h"
 #include "core/kernel/passes.h"
 
 enum {
@@ -16,13 +17,17 @@ KERNEL_FN ray_hit pass_tracer_closest(const pass_tracer *tracer, ray r, float ti
     return rays_closest(tracer->world, r, INFINITY, time);
 }
 
-static void trace_turn(void *context, size_t turn) {
+static void trace_pixel(void *context, unsigned thread, size_t index) {
+    (void)thread;
     const pass_tracer *tracer = context;
-    for (size_t i = turn * PIXELS_PER_TURN; i < (turn + 1) * PIXELS_PER_TURN && i < tracer->job->pixel_count; i++) {
-        passes_trace_pixel(tracer, tracer->job, (uint32_t)i);
-    }
+    passes_trace_pixel(tracer, tracer->job, (uint32_t)index);
 }
 
-void passes_trace(const ray_scene *world, const pass_job *job) {
-    parallel_for((job->pixel_count - 1) / PIXELS_PER_TURN + 1, 0, trace_turn, &(pass_tracer){world, job});
+void passes_trace(const ray_scene *world, const pass_job *job, launch_observer observe, void *context) {
+    cpu_work pixels = {.item_count = job->pixel_count,
+                       .items_per_turn = PIXELS_PER_TURN,
+                       .threads = parallel_core_count(),
+                       .body = trace_pixel,
+                       .context = &(pass_tracer){world, job}};
+    cpu_work_run(&pixels, observe, context);
 }

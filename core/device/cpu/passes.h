@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/device/cpu/rays.h"
+#include "core/device/device.h"
 #include "core/kernel/pass_job.h"
 
-/* It takes parallel_core_count threads. */
-void passes_trace(const ray_scene *world, const pass_job *job);
+void passes_trace(const ray_scene *world, const pass_job *job, launch_observer observe, void *context);

@@ -126,7 +126,6 @@ static const void *cuda_view_picture(device_render *render, size_t bytes, kiln_e
 
 const render_backend CUDA_RENDERING = {
     .render_size = sizeof(cuda_render),
-    .pass_rays = GPU_PASS_RAYS,
     .open_render = cuda_open_render,
     .close_render = cuda_close_render,
     .allocate = allocate_memory,
