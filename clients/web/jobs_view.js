@@ -1,0 +1,196 @@
+/** The user's jobs as a list that keeps itself up to date, and one of them in full. */
+import { button, h, icon, messageOf, setText } from "./dom.js";
+import { isDraft } from "./drafts.js";
+import { sleep } from "./latest.js";
+import { hasPicture, loadImage, Picture } from "./picture.js";
+import { hasEnded } from "./raykiln.js";
+import { Status } from "./status.js";
+import { Viewer } from "./viewer.js";
+import { moment, sizeOf, titleOf } from "./words.js";
+
+/**
+ * @typedef {import("./raykiln.js").Job} Job
+ * @typedef {import("./raykiln.js").JobState} JobState
+ * @typedef {import("./session.js").Session} Session
+ */
+
+const PAGE = 30;
+const THUMBNAIL_WIDTH = 256;
+const THUMBNAIL_MS = 1000;
+/** @type {JobState[]} */
+const STATES = ["running", "queued", "paused", "done", "failed", "cancelled"];
+
+class Row {
+  #picture = new Picture();
+  #details = h("small");
+  #status;
+  #kiln;
+  isInSight = false;
+
+  /**
+   * @param {Session} session
+   * @param {Job} job
+   */
+  constructor(session, job) {
+    this.job = job;
+    this.#kiln = session.kiln;
+    const status = this.#status = new Status(session, { compact: true });
+    this.element = h(
+      "li",
+      { class: "job" },
+      h("div", { class: "thumbnail" }, icon("picture"), this.#picture.element),
+      h("div", { class: "about" }, h("a", { href: `#/jobs/${job.id}` }, titleOf(job)), this.#details),
+      h("div", { class: "state" }, status.badge, status.words, status.bar),
+      h("div", { class: "actions" }, ...status.buttons),
+    );
+  }
+
+  /** @param {Job} job */
+  show(job) {
+    this.job = job;
+    this.#status.show(job);
+    setText(this.#details, `${moment(job.created)} · ${job.error?.detail ?? sizeOf(job)}`);
+    if (!this.isInSight || !hasPicture(job)) return;
+    const url = this.#kiln.link(job, "preview.png", { width: THUMBNAIL_WIDTH, v: `${job.stats.samples}${job.state}` });
+    const pause = hasEnded(job) || !this.#picture.element.hasChildNodes() ? 0 : THUMBNAIL_MS;
+    this.#picture.show(`${job.stats.samples}${job.state}`, () => sleep(pause).then(() => loadImage(url)));
+  }
+}
+
+class JobList {
+  /** @type {Map<string, Row>} */
+  #rows = new Map();
+  /** @type {Set<string>} The jobs that the stream has told of since the last request began, and so knows better. */
+  #fresher = new Set();
+  /** @type {string | null} */
+  #next = null;
+  /** Jobs made before this time are on pages that have not been fetched. */
+  #horizon = "~";
+  #requests = 0;
+  /** @type {JobState | undefined} */
+  #state;
+  #session;
+  #list = h("ul", { class: "jobs card" });
+  #empty = h("p", { class: "empty", role: "status" });
+  #more = button("Show older jobs", () => this.#load(this.#next));
+  #sight = new IntersectionObserver((entries) => {
+    for (const row of this.#rows.values()) {
+      row.isInSight = entries.find(({ target }) => target === row.element)?.isIntersecting ?? row.isInSight;
+      row.show(row.job);
+    }
+  });
+  element = h("div", { class: "listing" }, this.#list, this.#empty, this.#more);
+
+  /**
+   * @param {Session} session
+   * @param {AbortSignal} until
+   */
+  constructor(session, until) {
+    this.#session = session;
+    this.#more.hidden = true;
+    /** @type {(id: string, job: Job | null) => void} */
+    const changed = (id, job) => {
+      this.#fresher.add(id);
+      this.#put(id, job);
+    };
+    session.feed.listen({ changed, opened: () => this.#load(null) }, until);
+    until.addEventListener("abort", () => this.#sight.disconnect());
+  }
+
+  /** @param {JobState} [state] */
+  filter(state) {
+    this.#state = state;
+    this.#load(null);
+  }
+
+  /** @param {string | null} after */
+  async #load(after) {
+    const request = ++this.#requests;
+    const { kiln, scope, user } = this.#session;
+    this.#fresher.clear();
+    if (!after) this.#horizon = "";
+    try {
+      const { jobs, next } = await kiln.jobs({
+        state: this.#state,
+        owner: scope === "admin" ? user : undefined,
+        limit: PAGE,
+        after,
+      });
+      if (request !== this.#requests) return;
+      this.#next = next;
+      this.#horizon = next ? jobs[jobs.length - 1].created : "";
+      for (const [id, { job }] of after ? [] : this.#rows) {
+        const isListed = jobs.some((listed) => listed.id === id);
+        this.#put(id, isListed || this.#fresher.has(id) ? job : null);
+      }
+      for (const job of jobs) {
+        if (!this.#fresher.has(job.id)) this.#put(job.id, job);
+      }
+      this.#more.hidden = !next;
+      setText(
+        this.#empty,
+        this.#state ? `None of your jobs is ${this.#state}.` : "You have no jobs yet. Drop a model here to render one.",
+      );
+    } catch (error) {
+      setText(this.#empty, messageOf(error));
+    }
+  }
+
+  /**
+   * @param {string} id
+   * @param {Job | null} job
+   */
+  #put(id, job) {
+    const known = this.#rows.get(id);
+    if (!job || isDraft(job) || (this.#state && job.state !== this.#state) || job.created < this.#horizon) {
+      if (known) this.#sight.unobserve(known.element);
+      known?.element.remove();
+      this.#rows.delete(id);
+      return;
+    }
+    const row = known ?? new Row(this.#session, job);
+    if (!known) {
+      row.element.dataset.created = job.created;
+      const older = [...this.#list.children].find((other) => (other.getAttribute("data-created") ?? "") < job.created);
+      this.#list.insertBefore(row.element, older ?? null);
+      this.#rows.set(id, row);
+      this.#sight.observe(row.element);
+    }
+    row.show(job);
+  }
+}
+
+/**
+ * @param {Session} session
+ * @param {AbortSignal} until
+ */
+export function jobsView(session, until) {
+  const list = new JobList(session, until);
+  const options = STATES.map((state) => h("option", { value: state }, state[0].toUpperCase() + state.slice(1)));
+  const filter = h("select", { "aria-label": "Show jobs that are" }, h("option", {}, "All jobs"), ...options);
+  filter.onchange = () => list.filter(STATES.find((state) => state === filter.value));
+  list.filter();
+  return h("div", {}, h("header", {}, h("h1", {}, "Jobs"), filter), list.element);
+}
+
+/**
+ * @param {Session} session
+ * @param {string} id
+ * @param {AbortSignal} until
+ */
+export function jobView(session, id, until) {
+  const viewer = new Viewer(session);
+  const title = h("h1", {}, "Job");
+  const details = h("small");
+  viewer.follow(id, (job) => {
+    if (job) setText(title, titleOf(job));
+    setText(details, job ? `${job.owner} · ${moment(job.created)} · ${job.id}` : "");
+  });
+  until.addEventListener("abort", () => viewer.clear());
+  const back = h(
+    "a",
+    { class: "button icon", href: "#/jobs", "aria-label": "All jobs", title: "All jobs" },
+    icon("previous"),
+  );
+  return h("div", { class: "single" }, h("header", {}, back, title, details), viewer.element);
+}

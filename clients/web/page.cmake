@@ -1,0 +1,16 @@
+# Included by api/CMakeLists.txt. Puts the page and its examples into the daemon, each under its base name.
+set(web ${CMAKE_CURRENT_LIST_DIR})
+set(docs ${PROJECT_SOURCE_DIR}/docs)
+file(GLOB page_files CONFIGURE_DEPENDS
+    ${web}/*.html ${web}/*.css ${web}/*.js ${web}/*.svg ${web}/examples/* ${docs}/gallery/*.jpg)
+foreach(example kiln.json materials.json product.json fog.json motion.json vase.ply)
+    list(APPEND page_files ${docs}/examples/${example})
+endforeach()
+
+set(page_table ${CMAKE_CURRENT_BINARY_DIR}/page/page_files.inc)
+add_custom_command(OUTPUT ${page_table}
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${page_files}" -DOUTPUT=${page_table} -P ${web}/embed.cmake
+    DEPENDS ${page_files} ${web}/embed.cmake
+    VERBATIM)
+target_sources(kiln_api PRIVATE ${page_table})
+target_include_directories(kiln_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page)
