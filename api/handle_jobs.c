@@ -43,10 +43,20 @@ static bool get_job(exchange *call, const char *id, job_snapshot *out) {
     return service_get_job(call->jobs, &call->who, id, &call->memory, out, &error) || reply_error(call, &error);
 }
 
+static void send_snapshot(exchange *call, unsigned status, const job_snapshot *job) {
+    job_scores scores;
+    kiln_error error;
+    if (service_read_scores(call->jobs, job, &call->memory, &scores, &error)) {
+        reply_json(call, status, json_job_with_scores(call, job, &scores));
+    } else {
+        reply_error(call, &error);
+    }
+}
+
 static void send_job(exchange *call, unsigned status, const char *id) {
     job_snapshot job;
     if (get_job(call, id, &job)) {
-        reply_json(call, status, json_job(call, &job));
+        send_snapshot(call, status, &job);
     }
 }
 
@@ -61,14 +71,18 @@ void handle_submit(exchange *call) {
     job_request request = request_of(call);
     job_receipt receipt;
     if (submit(call, &request, &receipt)) {
-        send_job(call, MHD_HTTP_CREATED, receipt.id.text);
+        if (call->query.wait == 0 || await_end(call, receipt.id.text, call->query.wait)) {
+            send_job(call, MHD_HTTP_CREATED, receipt.id.text);
+        }
         add_receipt(call, &receipt);
     }
 }
 
 /* A cancelled job has a picture too, but a caller who asked for the finished one could not tell them apart. */
 static void send_outcome(exchange *call, const job_snapshot *job) {
-    if (job->state == JOB_DONE && call->query.archive) {
+    if (job->state == JOB_DONE && call->query.wants_job) {
+        send_snapshot(call, MHD_HTTP_OK, job);
+    } else if (job->state == JOB_DONE && call->query.archive) {
         archive_send(call, job->id.text, call->query.archive);
     } else if (job->state == JOB_DONE) {
         send_result(call, job->id.text, call->query.result);

@@ -147,6 +147,25 @@ cJSON *json_job(const exchange *call, const job_snapshot *job) {
     return object;
 }
 
+/* Seventeen digits always read back as the same double; cJSON's own printing allows a small error. */
+static cJSON *exact_or_null(double value) {
+    char digits[32];
+    (void)snprintf(digits, sizeof digits, "%.17g", value);
+    return isfinite(value) ? cJSON_CreateRaw(digits) : cJSON_CreateNull();
+}
+
+cJSON *json_job_with_scores(const exchange *call, const job_snapshot *job, const job_scores *scores) {
+    cJSON *object = json_job(call, job);
+    if (scores->count) {
+        cJSON *array = cJSON_CreateArray();
+        for (size_t i = 0; i < scores->count; i++) {
+            append(array, exact_or_null(scores->values[i]));
+        }
+        put(object, "scores", array);
+    }
+    return object;
+}
+
 cJSON *json_job_page(const exchange *call, const job_page *page) {
     cJSON *jobs = cJSON_CreateArray();
     for (size_t i = 0; i < page->count; i++) {

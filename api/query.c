@@ -9,13 +9,15 @@
 #include <string.h>
 
 static const char *const IMAGE_FORMATS[] = {"png", "npy", "exr", NULL};
-static const char *const RENDER_FORMATS[] = {"png", "npy", "exr", "zip", "tar", NULL};
+static const char *const RENDER_FORMATS[] = {"png", "npy", "exr", "zip", "tar", "json", NULL};
 
 static bool store_format(parameter_value value, request_query *query) {
     static const image_format images[] = {FORMAT_PNG, FORMAT_NPY, FORMAT_EXR};
     query->has_format = value.choice < sizeof images / sizeof *images;
     if (query->has_format) {
         query->result.format = images[value.choice];
+    } else if (strcmp(value.text, "json") == 0) {
+        query->wants_job = true;
     } else {
         query->archive = strcmp(value.text, "zip") == 0 ? ARCHIVE_OF_ZIP : ARCHIVE_OF_TAR;
     }
@@ -130,7 +132,8 @@ static bool store_after(parameter_value value, request_query *query) {
 const parameter parameters[] = {
     {PARAMETER_FORMAT, store_format,
      .about = {"format", .shape = A_CHOICE, .choices = RENDER_FORMATS, .fallback = JSON_STRING("png"),
-               .help = "The picture's file format, or that of an archive of every frame."}},
+               .help = "The picture's file format, that of an archive of every frame, or `json` for the finished job "
+                       "with any scores."}},
     {PARAMETER_FRAME, store_frame,
      .about = {"frame", .shape = A_WHOLE, .range = {0, 999999999}, .help = "Which frame, counted from 0."}},
     {PARAMETER_PASS, store_pass,

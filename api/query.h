@@ -36,6 +36,7 @@ typedef enum {
 typedef struct {
     result_key result;
     bool has_frame, has_format;
+    bool wants_job;                   /* As the format of a render. */
     archive_kind archive;             /* As the format of a render. */
     uint32_t first_frame, last_frame; /* Of an archive; the last is UINT32_MAX if absent. */
     uint32_t passes;                  /* Of an archive, as a set; 0 for all. */

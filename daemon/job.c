@@ -15,6 +15,12 @@ const char *const JOB_PRIORITY_NAMES[PRIORITY_COUNT + 1] = {
 };
 
 job_kind job_kind_of(const job_view *view) {
+    if (view->formulas.is_scored) {
+        return KIND_SCORES;
+    }
+    if (view->formulas.count) {
+        return view->formulas.is_population ? KIND_POPULATION : KIND_FORMULA;
+    }
     return view->batch.count ? KIND_BATCH : KIND_SCENE;
 }
 

@@ -26,6 +26,9 @@ typedef enum {
 typedef enum {
     KIND_SCENE, /* A single frame. */
     KIND_BATCH,
+    KIND_FORMULA, /* These three are in daemon/formulas. */
+    KIND_SCORES,
+    KIND_POPULATION,
     JOB_KIND_COUNT,
 } job_kind;
 

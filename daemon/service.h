@@ -154,6 +154,15 @@ bool service_get_job(service *daemon, const caller *who, const char *id, arena *
                      kiln_error *error);
 
 typedef struct {
+    double *values; /* One for each formula; not finite where it has none. */
+    size_t count;   /* 0 unless the job has a target, has ended, and has scored a formula. */
+} job_scores;
+
+/* For a job that the caller has just been shown. Slow. */
+bool service_read_scores(const service *daemon, const job_snapshot *job, arena *memory, job_scores *out,
+                         kiln_error *error);
+
+typedef struct {
     bool has_state;
     job_state state;
     const char *owner; /* NULL for all that the caller may see, which for an administrator is everyone's. */

@@ -1,5 +1,6 @@
 /* The service's calls that give a job's results and previews. */
 #include "daemon/engine/engine.h"
+#include "daemon/formulas/parts.h"
 #include "daemon/queue/jobs.h"
 #include "daemon/store/results.h"
 
@@ -55,6 +56,10 @@ static result_status open_result(const service *daemon, const result_owner *job,
     bool is_shelved = job_is_shelved(&job->view);
     if (!result_resolve(&job->view, job->frames, key, error) || !(is_shelved || check_not_failed(job->state, error))) {
         return RESULT_REFUSED;
+    }
+    if (job->state == JOB_CANCELLED && job->view.formulas.is_scored &&
+        !parts_have_score(daemon->root.text, &job->id, key->frame)) {
+        return refuse_as_pending(job, key->frame, error);
     }
     result_status status = is_shelved || job_state_has_ended(job->state)
                                ? results_open(daemon->root.text, &job->id, &job->view, *key, out, error)

@@ -1,5 +1,6 @@
 /* From a request to a job in the queue. */
 #include "daemon/engine/engine.h"
+#include "daemon/formulas/intake.h"
 #include "daemon/queue/access.h"
 #include "daemon/queue/accounts.h"
 #include "daemon/queue/changes.h"
@@ -26,7 +27,7 @@ char *service_validate(service *daemon, const caller *who, const job_request *re
     bool ok = (access_check_unlocked(daemon, who, CALLER_VISITOR, &error) && submission_take_uploads(&sent, &error)) ||
               fail_with(errors, &error);
     ok = ok && (!request->files || submission_read_document(&sent, errors));
-    char *filled = ok ? document_with_defaults(sent.text, request->overrides, request->override_count, errors) : NULL;
+    char *filled = ok ? document_with_defaults(sent.text, sent.overrides, sent.override_count, errors) : NULL;
     submission_free(&sent);
     return filled;
 }
@@ -272,7 +273,7 @@ static bool submit(submission *sent, job_entry **made, job_receipt *out, error_l
     if (!ok || out->repeated) {
         return ok || fail_with(errors, &error);
     }
-    return submission_read_document(sent, errors) &&
+    return submission_read_document(sent, errors) && formulas_take_tapes(sent, job, errors) &&
            ((describe(sent, job, &error) && disk_has_room(daemon, job->record.bytes, &error) &&
              take_files(sent, job, &error) && enter(sent, made, out, &error)) ||
             fail_with(errors, &error));

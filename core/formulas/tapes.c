@@ -24,7 +24,8 @@ typedef struct {
 static bool compile_one(const compilation *job, size_t index, arena *memory, kiln_error *error) {
     const formula_spec *spec = &job->document->formulas;
     const formula_settings *settings = &job->document->view.formulas;
-    const expr_scope scope = {EXPR_ON_PIXELS, settings->precision, spec->input_names, spec->input_count, 0};
+    const expr_scope scope = {EXPR_ON_PIXELS, settings->precision, spec->input_names, spec->input_count,
+                              spec->grey_inputs};
     if (expr_compile(spec->texts[job->first + index], &scope, memory, &job->set->tapes[index], error)) {
         return true;
     }

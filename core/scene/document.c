@@ -9,13 +9,17 @@ enum {
 };
 
 #define DOCUMENT(member) .offset = offsetof(job_document, member)
-static const field JOB_FIELDS[] = {
+static const field LABEL_FIELDS[] = {
     {.key = "$schema", .read = check_name, .help = "Where an editor finds this schema. The daemon ignores it."},
     {.key = "name", DOCUMENT(name), .read = read_name, .aliases = {"title"}, .help = "A label for the job."},
     {.key = "metadata",
      .aliases = {"comment", "description"},
      .shape = SHAPE(SHAPE_ANY),
      .help = "Any JSON, which is returned with the job."}, /* Copied from the text, not from the tree. */
+    {0},
+};
+
+static const field JOB_FIELDS[] = {
     {.key = "render",
      DOCUMENT(view.render),
      .read = read_nested,
@@ -64,7 +68,13 @@ static const field JOB_FIELDS[] = {
 
 const family JOB_FAMILY = {
     .noun = "a job document",
-    .forms = (const form[]){{.noun = "a job document", .fields = JOB_FIELDS}, {0}},
+    .forms = (const form[]){{.noun = "an expression job",
+                             .markers = {"expression", "expressions"},
+                             .fields = FORMULA_JOB_FIELDS,
+                             .finish = finish_formula_job},
+                            {.noun = "a job with a scene", .fields = JOB_FIELDS},
+                            {0}},
+    .shared_fields = LABEL_FIELDS,
 };
 
 /* A query has no types: a value is JSON if it reads as JSON, and otherwise a string. */
@@ -154,7 +164,7 @@ static void read_job(reader *r, byte_span text, cJSON *root, const render_overri
     /* A default that was written into the base would change what its frames mean. */
     const cJSON *frames = json_member(root, "frames");
     r->writes_defaults = r->writes_defaults && (!frames || json_member(frames, "orbit"));
-    if (read_family(r, &JOB_FAMILY, root, r->document) && !r->failed) {
+    if (read_family(r, &JOB_FAMILY, root, r->document) && !r->failed && !r->document->view.formulas.count) {
         add_studio_light(r, root);
     }
     for (size_t i = first_error; i < r->errors->count; i++) {

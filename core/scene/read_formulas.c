@@ -1,5 +1,6 @@
 /* The keys of an expression job. */
 #include "core/expr/compile.h"
+#include "core/formulas/tapes.h"
 #include "core/scene/parts.h"
 
 #include <string.h>
@@ -149,6 +150,15 @@ const field FORMULA_JOB_FIELDS[] = {
     {0},
 };
 
+/* Writing the defaults is for validation, where nothing else compiles the formulas. */
+static bool check_formulas(reader *r, const job_document *document) {
+    tape_set set = {0};
+    bool valid = !r->writes_defaults || tape_set_compile(document, 0, document->view.formulas.count, &set, r->errors);
+    tape_set_free(&set);
+    r->failed |= !valid;
+    return valid;
+}
+
 /* A size that a file will give is left out. */
 static bool write_size(reader *r, cJSON *render, const job_document *document) {
     const render_settings *size = &document->view.render;
@@ -174,5 +184,5 @@ bool finish_formula_job(reader *r, cJSON *json, void *out) {
         bytes += strlen(document->formulas.texts[i]);
     }
     settings->mean_bytes = (uint32_t)(bytes / (settings->count ? settings->count : 1));
-    return write_size(r, render, document);
+    return check_formulas(r, document) && write_size(r, render, document);
 }

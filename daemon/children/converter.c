@@ -3,9 +3,11 @@
 
 #include "core/base/parallel.h"
 #include "core/flatten/model_info.h"
+#include "core/formulas/images.h"
 #include "core/import/archive.h"
 #include "daemon/children/parent.h"
 #include "daemon/children/roles.h"
+#include "daemon/formulas/kinds.h"
 #include "daemon/store/folder.h"
 
 #include <errno.h>
@@ -39,8 +41,9 @@ static void limit_memory(uint64_t bytes) {
 
 static const converter_work *work_of(const convert_order *order) {
     static const converter_work *const works[JOB_KIND_COUNT] = {
-        [KIND_SCENE] = &SCENE_CONVERTER,
-        [KIND_BATCH] = &SCENE_CONVERTER,
+        [KIND_SCENE] = &SCENE_CONVERTER,           [KIND_BATCH] = &SCENE_CONVERTER,
+        [KIND_FORMULA] = &FORMULA_CONVERTER,       [KIND_SCORES] = &SCORES_CONVERTER,
+        [KIND_POPULATION] = &POPULATION_CONVERTER,
     };
     return works[job_kind_of(&order->view)];
 }
@@ -77,11 +80,19 @@ static bool describe_model(byte_span file, kiln_error *error) {
     return ok;
 }
 
+static bool measure_image(byte_span file, kiln_error *error) {
+    image_size size;
+    return formula_image_measure(file, &size, error) && send_contents(NULL, &size, sizeof size, error);
+}
+
 static bool read_for_request(const char *root, const convert_order *order, kiln_error *error) {
     byte_span file = {0};
-    bool ok = file_map(path_of_file(root, &order->file).text, &file, error) &&
-              (order->task == CONVERT_UNPACK ? archive_unpack(file, &(file_sink){send_name, send_contents, NULL}, error)
-                                             : describe_model(file, error));
+    bool ok = file_map(path_of_file(root, &order->file).text, &file, error);
+    if (ok && order->task == CONVERT_UNPACK) {
+        ok = archive_unpack(file, &(file_sink){send_name, send_contents, NULL}, error);
+    } else if (ok) {
+        ok = order->task == CONVERT_MEASURE ? measure_image(file, error) : describe_model(file, error);
+    }
     file_unmap(&file);
     return ok;
 }
@@ -92,6 +103,7 @@ static bool convert(const char *root, const convert_order *order, kiln_error *er
         return import_scene(root, order, error);
     case CONVERT_UNPACK:
     case CONVERT_DESCRIBE:
+    case CONVERT_MEASURE:
         return read_for_request(root, order, error);
     default:
         return work_of(order)->paint(root, order, error);

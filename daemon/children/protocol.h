@@ -60,6 +60,7 @@ typedef struct {
     picture_target target;
     job_view view;
     recipe source;
+    digest tapes; /* The stored file with an expression job's, or empty if it must compile them. */
     digest scene;
     uint64_t scene_bytes;
     uint64_t spare_bytes;     /* What the device may hold of scenes that no job uses. */
@@ -85,6 +86,7 @@ typedef enum {
     CONVERT_PREVIEW,
     CONVERT_UNPACK,   /* An archive. */
     CONVERT_DESCRIBE, /* A model, as JSON. */
+    CONVERT_MEASURE,  /* An image, as its image_size. */
 } conversion;
 
 typedef struct {
@@ -101,7 +103,7 @@ typedef struct {
     uint32_t preview_width; /* CONVERT_PREVIEW, */
     bool from_npy;          /* as is this. */
     result_key key;         /* CONVERT_RESULT, and CONVERT_PREVIEW from what is stored. */
-    digest file;            /* CONVERT_UNPACK and CONVERT_DESCRIBE. */
+    digest file;            /* CONVERT_UNPACK, CONVERT_DESCRIBE and CONVERT_MEASURE. */
 } convert_order;
 
 typedef struct {

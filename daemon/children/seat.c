@@ -1,6 +1,7 @@
 #include "daemon/children/seat.h"
 
 #include "daemon/children/parent.h"
+#include "daemon/formulas/kinds.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -12,8 +13,8 @@
 
 static const seat_work *work_of(const seat_job *job) {
     static const seat_work *const works[JOB_KIND_COUNT] = {
-        [KIND_SCENE] = &SCENE_SEAT,
-        [KIND_BATCH] = &BATCH_SEAT,
+        [KIND_SCENE] = &SCENE_SEAT,   [KIND_BATCH] = &BATCH_SEAT,           [KIND_FORMULA] = &FORMULA_SEAT,
+        [KIND_SCORES] = &SCORES_SEAT, [KIND_POPULATION] = &POPULATION_SEAT,
     };
     return works[job_kind_of(&job->order.view)];
 }

@@ -184,8 +184,8 @@ void job_settle_cancelled(service *daemon, job_entry *job) {
     stored_work stored = {0};
     kiln_error error;
     bool has_films = !job->deleted && survey(daemon, job, FILMS_TO_LOOK_AT, &stored, &error) && job->run.first_film;
-    if (!is_cut_short(job)) {
-        /* Some of what it traced may have been lost with a worker. */
+    if (!is_cut_short(job) || job->view.formulas.count) {
+        /* Some of what it traced may have been lost with a worker, and formulas keep nothing that was cut. */
         show_stored(daemon, job, &stored);
     }
     stored_work_free(&stored);

@@ -22,6 +22,7 @@ static begin_order begin_order_for(const service *daemon, const worker *self, co
     return (begin_order){.target = job_picture_target(job),
                          .view = job->view,
                          .source = job_recipe(job),
+                         .tapes = job->tapes,
                          .scene = job->scene_key,
                          .scene_bytes = seat->frame->scene_bytes[self->spec.kind],
                          .spare_bytes = spare < most_spare ? spare : most_spare,

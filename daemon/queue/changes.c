@@ -147,9 +147,10 @@ void job_warn(job_entry *job, const kiln_error *warning) {
 
 static void warn_out_of_time(job_entry *job) {
     kiln_error warning;
-    error_set(
-        &warning, ERROR_TOO_LARGE, "the token allows a job %g seconds of device time, so %s", job->record.max_seconds,
-        job->record.shown.frames > 1 ? "some frames are missing" : "the picture has fewer samples than were asked for");
+    error_set(&warning, ERROR_TOO_LARGE, "the token allows a job %g seconds of device time, so %s",
+              job->record.max_seconds,
+              job_kind_of(&job->record.view) == KIND_SCENE ? "the picture has fewer samples than were asked for"
+                                                           : "some of it is missing");
     error_locate(&warning, RENDER_ON_POINTER);
     job_warn(job, &warning);
 }
@@ -162,7 +163,7 @@ static void end(service *daemon, job_entry *job, job_state state) {
     }
     if (job->out_of_time && state == JOB_CANCELLED) {
         warn_out_of_time(job);
-        if (shown->frames == 1 && !job_is_shelved(&job->record.view)) {
+        if (job_kind_of(&job->record.view) == KIND_SCENE) {
             state = JOB_DONE;
             shown->progress = 1;
         }

@@ -68,7 +68,7 @@ bool errand_run(service *daemon, const caller *who, conversion task, const diges
                 kiln_error *error) {
     const usec longest = TIME_LIMIT_SECONDS * USEC_PER_SECOND;
     pthread_mutex_lock(&daemon->lock);
-    unsigned level = task == CONVERT_DESCRIBE; /* An archive is read piece by piece, and a model whole. */
+    unsigned level = task != CONVERT_UNPACK; /* An archive is read piece by piece, and any other file whole. */
     account *user = take_turn(daemon, who, level, clock_steady() + longest, error);
     const convert_order order = {.task = task,
                                  .file = *file,

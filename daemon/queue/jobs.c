@@ -36,6 +36,9 @@ void job_free(service *daemon, job_entry *job) {
     if (job->holds_recipe) {
         recipe_release(&daemon->files, &job->record.source);
     }
+    if (job->tapes.hex[0]) {
+        files_release(&daemon->files, &job->tapes);
+    }
     engine_forget(job);
     intake_free(daemon, &job->intake);
     arena_free(&job->memory);
@@ -250,6 +253,9 @@ bool job_show(service *daemon, job_entry *job, arena *memory, job_record *out, k
     memcpy(shown->formats, out->view.render.formats, sizeof shown->formats);
     if (!job_is_shelved(&out->view)) {
         shown->frames_done = shown->frames_ready = job->visible == JOB_DONE ? shown->frames : 0;
+    }
+    if (out->view.formulas.is_scored && job->visible != JOB_FAILED) {
+        shown->frames_done = (uint32_t)(shown->stats.samples / shown->width / shown->height);
     }
     if (job_state_has_ended(job->visible)) {
         return true;

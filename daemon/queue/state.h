@@ -12,6 +12,7 @@
  * A job is in memory only while something holds it: the engine, the keeper, a caller or a stream. */
 #pragma once
 
+#include "core/formulas/images.h"
 #include "daemon/engine/parts.h"
 #include "daemon/service.h"
 #include "daemon/store/database.h"
@@ -24,6 +25,7 @@
 enum {
     TOKEN_CACHE_SLOTS = 256,
     TOMBSTONES = 256,
+    KNOWN_SIZE_SLOTS = 1024,
 };
 
 typedef enum {
@@ -33,6 +35,12 @@ typedef enum {
     PHASE_SAVING,    /* Has ended, which is hidden until that is durable. */
     PHASE_ENDED,
 } job_phase;
+
+/* Of an image that an expression job has used. */
+typedef struct {
+    digest key;
+    image_size size;
+} known_size;
 
 typedef struct account account;
 typedef struct lane lane;
@@ -72,6 +80,7 @@ struct job_entry {
     /* For the engine. */
     job_view view;
     digest scene_key;
+    digest tapes;             /* A held file with its compiled formulas, or empty. */
     uint64_t allowed_devices; /* From engine_parse_devices; 0 for any. */
     kiln_error setback;       /* What halted this attempt, or failed the job. */
     job_run run;
@@ -133,6 +142,7 @@ struct service {
     LIST_HEAD(, event_stream) streams;
     service_figures figures; /* Those that count up. */
     scene_cache cache;
+    known_size known_sizes[KNOWN_SIZE_SLOTS];
     engine_state engine;
 };
 

@@ -1,5 +1,6 @@
 #include "daemon/queue/submission.h"
 
+#include "daemon/formulas/intake.h"
 #include "daemon/queue/access.h"
 #include "daemon/queue/bare_job.h"
 #include "daemon/queue/errand.h"
@@ -62,6 +63,8 @@ bool submission_take_uploads(submission *self, kiln_error *error) {
     self->files = files;
     self->file_count = self->upload_count = count;
     self->text = self->request->document;
+    self->overrides = self->request->overrides;
+    self->override_count = self->request->override_count;
     return self->text.size || !sent_count || bare_job_find(self, files, count, error);
 }
 
@@ -148,13 +151,12 @@ static bool add_awaited_pass(submission *self, error_list *errors) {
 
 bool submission_read_document(submission *self, error_list *errors) {
     pass_kind awaited = self->request->needs_awaited ? self->request->awaited.pass : PASS_UNNAMED;
-    self->overrides = self->request->overrides;
-    self->override_count = self->request->override_count;
     self->document = document_parse(self->text, self->overrides, self->override_count, errors);
     return self->document &&
            (awaited == PASS_UNNAMED || passes_have(render_passes(&self->document->view.render), awaited) ||
             add_awaited_pass(self, errors)) &&
-           bind_files(self, 0, errors) && (self->document->frames.kind != FRAMES_FILE || read_frames(self, errors));
+           bind_files(self, 0, errors) && (self->document->frames.kind != FRAMES_FILE || read_frames(self, errors)) &&
+           formulas_take_images(self, errors);
 }
 
 void submission_free(submission *self) {

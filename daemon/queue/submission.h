@@ -15,7 +15,7 @@ typedef struct {
     upload *unpacked;       /* The contents of archives, which count as uploads in their place. */
     const sent_file *files; /* The uploads, and then the assets that the document names, which it holds. */
     size_t upload_count, file_count;
-    const render_override *overrides; /* The request's, with any that its awaited result needs. */
+    const render_override *overrides; /* The request's, with any that its awaited result or its images imply. */
     size_t override_count;
     job_document *document;
     arena memory;

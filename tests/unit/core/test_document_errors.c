@@ -11,7 +11,7 @@ static void the_top_is_checked(void **state) {
         {"{`objects`: {}}", "/objects", "expected a list"},
         {"{`objects`: [], `objects`: []}", "/objects", "duplicate key `objects`"},
         {"{`objects`: [], `samples`: 4}", "/samples", "belongs inside `render`"},
-        {"{`objects`: [], `a/b~c`: 4}", "/a~1b~0c", "expected one of: $schema, name, metadata, render"},
+        {"{`objects`: [], `a/b~c`: 4}", "/a~1b~0c", "expected one of: render, camera, environment"},
         {"{`objects`: [], `name`: 4}", "/name", "expected a string, found 4"},
     };
     assert_refusals("", "", cases, COUNT(cases), ERROR_INVALID);
