@@ -120,10 +120,29 @@ static bool add_named(parcel *job, const document_file *named, const char *docum
     return open_file(job, name, path, &file) && check_contents(file, folder, is_frames);
 }
 
+/* Faults in the lines are for the server to report. */
+static bool add_frames(parcel *job, const char *document_path) {
+    job_document *document = job->document;
+    const document_file *named = &document->files[document->frames.file];
+    if (!add_named(job, named, document_path, true)) {
+        return false;
+    }
+    const char *name = canonical_path(&job->memory, named->name);
+    for (const parcel_file *file = job->files; name && file; file = file->next) {
+        FILE *lines = strcmp(base_name(file->name), base_name(name)) == 0 ? fopen(file->path, "re") : NULL;
+        if (lines) {
+            error_list errors = {0};
+            (void)document_read_frames(document, lines, &errors);
+            break;
+        }
+    }
+    return true;
+}
+
 static bool add_document_files(parcel *job, const char *document_path) {
     const job_document *document = job->document;
     bool has_lines = document->frames.kind == FRAMES_FILE;
-    bool ok = true;
+    bool ok = !has_lines || add_frames(job, document_path);
     for (size_t i = 0; ok && i < document->file_count; i++) {
         ok = add_named(job, &document->files[i], document_path, has_lines && i == document->frames.file);
     }

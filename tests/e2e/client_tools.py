@@ -81,7 +81,7 @@ BUFFER = np.array([*np.ravel(scenes.TRIANGLE), 0, 0, 1, 0, 0, 1], "<f4").tobytes
 
 
 def gltf(buffer: str | None, image: str) -> Json:
-    accessors = [{"type": "VEC3"}, {"type": "VEC2", "byteOffset": 36}]
+    accessors: list[Json] = [{"type": "VEC3"}, {"type": "VEC2", "byteOffset": 36}]
     return {
         "asset": {"version": "2.0"},
         "buffers": [{"uri": buffer or "data:;base64," + base64.b64encode(BUFFER).decode(), "byteLength": 60}],
@@ -103,7 +103,8 @@ def glb(model: Json) -> bytes:
 _PLY = (
     "ply\nformat ascii 1.0\ncomment TextureFile scan 1.png\nelement vertex 3\n"
     + "".join(f"property float {name}\n" for name in "xyzuv")
-    + "element face 1\nproperty list uchar int vertex_indices\nend_header\n-1 -1 0 0 0\n1 -1 0 1 0\n0 1 0 0 1\n3 0 1 2\n"
+    + "element face 1\nproperty list uchar int vertex_indices\nend_header\n"
+    + "-1 -1 0 0 0\n1 -1 0 1 0\n0 1 0 0 1\n3 0 1 2\n"
 )
 
 # Each is a red triangle only if every file was found. The first file is the one to render.

@@ -1,6 +1,7 @@
 """The .deb, unpacked into a temporary folder. tests/system installs it on a booted system."""
 
 import gzip
+import json
 import os
 import re
 import shutil
@@ -44,6 +45,15 @@ def test_the_program_renders_with_the_packaged_settings(root, monkeypatch):
     with harness.Daemon(program=root / "usr/bin/kilnd", options=["--config", "etc/raykiln/kilnd.conf"]) as daemon:
         assert Path(f"/proc/{daemon.process.pid}/exe").resolve() == root / "usr/bin/kilnd"
         assert checks.png(daemon.client.post("/v1/render", scenes.still_life())).std() > 5
+
+
+def test_kiln_renders_and_has_its_manual_and_completions(root, tmp_path):
+    kiln = root / "usr/bin/kiln"
+    output(kiln, "render", "-", "--private", "--devices", "cpu", input=json.dumps(scenes.BALL), cwd=tmp_path)
+    assert (tmp_path / "render.png").read_bytes().startswith(b"\x89PNG")
+    page = gzip.decompress((root / "usr/share/man/man1/kiln.1.gz").read_bytes()).decode().replace("\\-", "-")
+    assert set(re.findall(r"--[\w-]+", output(kiln, "render", "--help"))) < set(re.findall(r"--[\w-]+", page))
+    assert (root / "usr/share/bash-completion/completions/kiln").read_text() == output(kiln, "completion", "bash")
 
 
 @pytest.mark.skipif(not harness.DENOISER.exists(), reason="needs the denoiser that ./dev installs")

@@ -1,0 +1,114 @@
+"""Requests to the server. Once it has answered, they outlast its restarts."""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import httpx
+
+from raykiln.address import Address, renew_address
+from raykiln.errors import ERROR_OF_STATUS, RaykilnError, UnreachableError
+
+Json = dict[str, Any]
+_PASSING_STATUSES = (429, 502, 503, 504)
+
+
+def plain_value(value: Any) -> Any:
+    """For `json.dumps`, of NumPy's arrays and scalars and the like."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"a job cannot hold a {type(value).__name__}")
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, default=plain_value, allow_nan=False, separators=(",", ":"))
+
+
+def _parameter(value: object) -> str:
+    return value if isinstance(value, str) else to_json(value)
+
+
+def check(response: httpx.Response) -> httpx.Response:
+    if response.is_success:
+        return response
+    kind = ERROR_OF_STATUS.get(response.status_code, RaykilnError)
+    try:
+        problem = response.json()
+        detail = problem["detail"]
+    except (ValueError, KeyError, TypeError):
+        problem, detail = {}, f"{response.url.host} answered with status {response.status_code}"
+    if response.status_code == 401 and "Authorization" not in response.request.headers:
+        detail = "the server needs a token; set RAYKILN_TOKEN"
+    raise kind(detail, response.status_code, problem.get("errors", ()))
+
+
+class Connection:
+    def __init__(self, address: Address, patience: float) -> None:
+        self.address = address
+        self._patience = patience
+        self._has_answered = False
+        self._open()
+
+    def _open(self) -> None:
+        self._process = os.getpid()
+        self._http = httpx.Client(
+            timeout=httpx.Timeout(None, connect=15),
+            trust_env=not self.address.is_this_machine,  # No proxy sees what is meant for this machine.
+            verify=not self.address.url.startswith("http:"),  # Plain HTTP need not spend 20 ms loading certificates.
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _attempt(self, method: str, path: str, headers: Mapping[str, str], **options: Any) -> httpx.Response:
+        if self._process != os.getpid():  # A forked child must not share its parent's sockets.
+            self._open()
+        credentials = {"Authorization": f"Bearer {self.address.token}"} if self.address.token else {}
+        if hasattr(options.get("content"), "seek"):
+            options["content"].seek(0)
+        return self._http.request(method, self.address.url + path, headers={**credentials, **headers}, **options)
+
+    def exchange(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, object] | None = None,
+        *,
+        key: str | None = None,
+        only_once: bool = False,
+        **options: Any,
+    ) -> httpx.Response:
+        """The answer, whatever its status. `key` is the idempotency key, and `options` are for httpx."""
+        parameters = {name: _parameter(value) for name, value in (query or {}).items() if value is not None}
+        since = None
+        while True:
+            response, reason = None, "it is not running"
+            if address := renew_address(self.address):
+                self.address = address
+                try:
+                    headers = {"Idempotency-Key": key} if key else {}
+                    response = self._attempt(method, path, headers, params=parameters, **options)
+                    self._has_answered = True
+                except httpx.TransportError as error:
+                    reason = str(error) or type(error).__name__
+            if response is not None and response.status_code not in _PASSING_STATUSES:
+                return response
+            since = since or time.monotonic()
+            waited = time.monotonic() - since
+            if only_once or not self._has_answered or waited >= self._patience:
+                if response is not None:
+                    return response
+                advice = "" if self.address.is_named else "; start kilnd, or set RAYKILN_URL"
+                raise UnreachableError(f"cannot reach {self.address.url}: {reason}{advice}")
+            time.sleep(min(0.05 + waited / 4, 2))
+
+    def call(self, method: str, path: str, query: Mapping[str, object] | None = None, **options: Any) -> httpx.Response:
+        return check(self.exchange(method, path, query, **options))
+
+    def json(self, method: str, path: str, query: Mapping[str, object] | None = None, **options: Any) -> Json:
+        value: Json = self.call(method, path, query, **options).json()
+        return value
