@@ -7,3 +7,4 @@ target_link_libraries(kiln_api PUBLIC kiln_daemon PRIVATE PkgConfig::API_LIBS)
 set(outline ${CMAKE_CURRENT_SOURCE_DIR}/openapi.json)
 set_source_files_properties(openapi.c PROPERTIES
     OBJECT_DEPENDS ${outline} COMPILE_DEFINITIONS OPENAPI_OUTLINE_PATH="${outline}")
+include(${PROJECT_SOURCE_DIR}/clients/web/page.cmake)

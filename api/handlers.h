@@ -22,3 +22,5 @@ handler handle_devices, handle_drain, handle_health;
 handler handle_openapi, handle_schema;
 /* events.c and metrics.c */
 handler handle_events, handle_metrics;
+/* page.c */
+handler handle_page;

@@ -47,6 +47,8 @@ const route routes[] = {
     {"PATCH", "/v1/devices/{id}", handle_drain, .body = BODY_JSON},
     {"GET", "/metrics", .handle = handle_metrics},
     {"GET", "/healthz", handle_health, .is_public = true},
+    {"GET", "/", handle_page, .is_public = true},
+    {"GET", "/web/{id}", handle_page, .is_public = true},
     {"GET", "/openapi.json", handle_openapi, .is_public = true},
     {"GET", "/schema.json", handle_schema, .is_public = true},
 };

@@ -13,7 +13,7 @@ struct route {
 };
 
 enum {
-    ROUTE_COUNT = 37
+    ROUTE_COUNT = 39
 };
 extern const route routes[];
 
