@@ -262,7 +262,7 @@ static void a_frame_spreads_over_gpus_of_one_model(void **state) {
     assert_int_equal(job.device_count, 2);
     assert_string_equal(job.devices[0], "cuda:0");
     assert_string_equal(job.devices[1], "cuda:1");
-    assert_int_equal(count_in(test, text_of(test, "jobs/%s", id)), 2); /* The picture, and one film. */
+    assert_int_equal(count_in(test, text_of(test, "jobs/%s", id)), 3); /* The picture, frame.json and one film. */
 }
 
 static void a_spread_frame_goes_on_when_one_worker_dies(void **state) {
