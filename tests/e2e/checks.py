@@ -5,6 +5,7 @@ import http.client
 import io
 import json
 import socket
+import subprocess
 import urllib.parse
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -13,6 +14,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import pytest
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -89,6 +91,16 @@ def stored_bytes(daemon: Daemon) -> int:
         except FileNotFoundError:
             continue
     return total
+
+
+def on_small_disk(device: str, folder: Path, size: str) -> Daemon:
+    """A daemon that has a disk of its own mounted on the folder. Skips the test where that cannot be done."""
+    mount = f'mount -t tmpfs -o size={size} tmpfs {folder} && exec "$@"'
+    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    if subprocess.run([*wrapper, "true"], capture_output=True).returncode:
+        pytest.skip("this user cannot mount a small disk in a namespace")
+    options = ["--data", str(folder / "data"), "--no-auth", "--reserved-disk", "none"]
+    return Daemon(devices=device, options=options, wrapper=wrapper)
 
 
 def peak_memory_bytes(daemon: Daemon) -> int:

@@ -4,7 +4,6 @@ import errno
 import hashlib
 import json
 import re
-import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,7 +11,16 @@ import numpy as np
 import pytest
 
 from e2e import scenes
-from e2e.checks import begin_request, listed, metrics, peak_memory_bytes, problem, put_asset, wait_for_progress
+from e2e.checks import (
+    begin_request,
+    listed,
+    on_small_disk,
+    metrics,
+    peak_memory_bytes,
+    problem,
+    put_asset,
+    wait_for_progress,
+)
 from harness import Daemon, Scene, wait_for
 
 MIB = 1 << 20
@@ -68,12 +76,7 @@ def test_new_work_is_refused_while_the_disks_reserve_is_reached(device):
 
 
 def test_a_disk_that_fills_up_loses_nothing(device, tmp_path):
-    mount = f'mount -t tmpfs -o size=24m tmpfs {tmp_path} && exec "$@"'
-    on_small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
-    if subprocess.run([*on_small_disk, "true"], capture_output=True).returncode:
-        pytest.skip("this user cannot mount a small disk in a namespace")
-    options = ["--data", str(tmp_path / "data"), "--no-auth", "--reserved-disk", "none"]
-    with Daemon(devices=device, options=options, wrapper=on_small_disk) as daemon:
+    with on_small_disk(device, tmp_path, "24m") as daemon:
         client = daemon.client
         expected = client.render(scenes.still_life())
         stored = client.wait(client.submit(scenes.still_life()))["id"]
