@@ -12,7 +12,24 @@ static const char *after_prefix(const char *text, const char *prefix) {
     return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
+/* URLs end up in configuration files and proxies' logs, so one may carry only the least of tokens. */
+static bool identify_by_path(exchange *call) {
+    caller who;
+    kiln_error error;
+    if (!service_authenticate(call->jobs, call->id, &who, &error)) {
+        return reply_error(call, &error);
+    }
+    call->who = who;
+    return who.kind == CALLER_VISITOR ||
+           reply_problem(call, MHD_HTTP_FORBIDDEN,
+                         "only a token of the scope \"render\" may go in a URL: make one by sending {\"scope\": "
+                         "\"render\"} to /v1/tokens");
+}
+
 bool access_identify(exchange *call) {
+    if (path_has_token(call->path)) {
+        return identify_by_path(call);
+    }
     const char *header = exchange_header(call, MHD_HTTP_HEADER_AUTHORIZATION);
     const char *token = header ? after_prefix(header, "Bearer ") : NULL;
     const char *signature = MHD_lookup_connection_value(call->connection, MHD_GET_ARGUMENT_KIND, SIGNATURE_PARAMETER);

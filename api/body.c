@@ -24,7 +24,7 @@ static size_t charge_for(size_t document_size) {
 }
 
 static bool check_document_size(request_body *body, uint64_t size) {
-    if (body->kind == BODY_JSON) {
+    if (body->kind != BODY_JOB) {
         return size <= JSON_KIB << 10 ||
                error_set(&body->error, ERROR_TOO_LARGE, "the body is larger than %d KiB", JSON_KIB);
     }
@@ -129,7 +129,39 @@ static bool end_asset_part(request_body *body) {
     return ok;
 }
 
+/* Fields gather in `document`: each name and each text comes after a NUL. */
+static bool take_drake_piece(request_body *body, const form_piece *piece) {
+    if (strcmp(piece->name, "scene") == 0) {
+        form_piece scene = *piece;
+        scene.file_name = "scene";
+        return piece->begins_part && body->files
+                   ? error_set(&body->error, ERROR_SYNTAX, "the form has two parts named \"scene\"")
+                   : take_file_piece(body, &scene);
+    }
+    if (piece->size && memchr(piece->data, 0, piece->size)) {
+        return error_set(&body->error, ERROR_SYNTAX, "the form's part \"%.64s\" is not text", piece->name);
+    }
+    return (!piece->begins_part ||
+            (append_to_document(body, "", 1) && append_to_document(body, piece->name, strlen(piece->name) + 1))) &&
+           append_to_document(body, piece->data, piece->size);
+}
+
+const char *body_field(const request_body *body, const char *name) {
+    const char *fields = (const char *)body->document;
+    for (size_t at = 1; at < body->document_size;) {
+        const char *text = fields + at + strlen(fields + at) + 1;
+        if (strcmp(fields + at, name) == 0) {
+            return text;
+        }
+        at = text - fields + strlen(text) + 1;
+    }
+    return NULL;
+}
+
 static bool take_piece(request_body *body, const form_piece *piece) {
+    if (body->kind == BODY_DRAKE) {
+        return take_drake_piece(body, piece);
+    }
     if (piece->begins_part && !end_asset_part(body)) {
         return false;
     }
@@ -186,7 +218,10 @@ bool body_begin(request_body *body, struct MHD_Connection *connection, uint64_t 
     static const char multipart[] = MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA;
     const char *type = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_TYPE);
     bool is_form = type && strncasecmp(type, multipart, strlen(multipart)) == 0;
-    if (is_form && body->kind != BODY_JOB) {
+    if (!is_form && body->kind == BODY_DRAKE) {
+        return error_set(&body->error, ERROR_SYNTAX, "this request takes a multipart form, as Drake sends");
+    }
+    if (is_form && (body->kind == BODY_JSON || body->kind == BODY_FILE)) {
         return error_set(&body->error, ERROR_SYNTAX, "this request takes no form: with curl, use %s",
                          body->kind == BODY_FILE ? "-T FILE" : "-d JSON");
     }
@@ -260,7 +295,7 @@ static bool take_raw_file(request_body *body) {
 }
 
 bool body_end(request_body *body) {
-    if (body->kind != BODY_JOB) {
+    if (!body->form && body->kind != BODY_JOB) {
         return body->kind != BODY_JSON || body->document_size > 0 ||
                error_set(&body->error, ERROR_SYNTAX, "the request has no body: send a JSON object");
     }
@@ -273,6 +308,10 @@ bool body_end(request_body *body) {
     }
     if (!close_form(body)) {
         return error_set(&body->error, ERROR_SYNTAX, "the multipart form is cut off before its closing boundary");
+    }
+    if (body->kind == BODY_DRAKE) {
+        return body->files ? append_to_document(body, "", 1)
+                           : error_set(&body->error, ERROR_SYNTAX, "the form has no part \"scene\"");
     }
     if (!end_asset_part(body)) {
         return false;

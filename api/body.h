@@ -9,9 +9,10 @@
 
 typedef enum {
     BODY_IGNORED,
-    BODY_JOB,  /* A document, model or archive, or a form with any "job" and each file as a "file" or "asset". */
-    BODY_JSON, /* A small `document`. */
-    BODY_FILE, /* The one file in `files`. */
+    BODY_JOB,   /* A document, model or archive, or a form with any "job" and each file as a "file" or "asset". */
+    BODY_JSON,  /* A small `document`. */
+    BODY_FILE,  /* The one file in `files`. */
+    BODY_DRAKE, /* A form whose "scene" is the one file, and whose other parts are for body_field. */
 } body_kind;
 
 typedef struct {
@@ -35,5 +36,7 @@ typedef struct {
 bool body_begin(request_body *body, struct MHD_Connection *connection, uint64_t announced_size);
 bool body_write(request_body *body, const char *data, size_t size);
 bool body_end(request_body *body);
+/* The text of the first part of this name, or NULL. */
+const char *body_field(const request_body *body, const char *name);
 /* Leaves it as {0}. */
 void body_free(request_body *body);

@@ -4,7 +4,7 @@
 
 #include "api/exchange.h"
 
-extern const struct family TOKEN_FAMILY, PATCH_FAMILY, DRAIN_FAMILY;
+extern const struct family TOKEN_FAMILY, PATCH_FAMILY, DRAIN_FAMILY, DRAKE_FAMILY;
 extern const char *const SCOPE_NAMES[]; /* Ends with NULL. */
 
 bool form_read_token(exchange *call, token_request *out);

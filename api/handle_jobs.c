@@ -78,18 +78,30 @@ void handle_submit(exchange *call) {
     }
 }
 
-/* A cancelled job has a picture too, but a caller who asked for the finished one could not tell them apart. */
+bool await_rendered(exchange *call, const job_request *request, const char *id, job_snapshot *out) {
+    if (await_end(call, id, USEC_NEVER) && get_job(call, id, out)) {
+        /* A cancelled job has a picture too, but a caller who asked for the finished one could not tell them apart. */
+        return out->state == JOB_DONE || out->error ||
+               reply_problem(call, MHD_HTTP_CONFLICT, "the job was cancelled before it was done");
+    }
+    if (job_request_is_transient(request)) {
+        /* Nobody is left to take the picture, and the caller's token may have ended meanwhile. */
+        caller daemon = service_administrator(call->jobs);
+        kiln_error ignored;
+        service_cancel(call->jobs, &daemon, id, &ignored);
+    }
+    return false;
+}
+
 static void send_outcome(exchange *call, const job_snapshot *job) {
-    if (job->state == JOB_DONE && call->query.wants_job) {
-        send_snapshot(call, MHD_HTTP_OK, job);
-    } else if (job->state == JOB_DONE && call->query.archive) {
-        archive_send(call, job->id.text, call->query.archive);
-    } else if (job->state == JOB_DONE) {
-        send_result(call, job->id.text, call->query.result);
-    } else if (job->error) {
+    if (job->state != JOB_DONE) {
         reply_job_errors(call, job->error, 1);
+    } else if (call->query.wants_job) {
+        send_snapshot(call, MHD_HTTP_OK, job);
+    } else if (call->query.archive) {
+        archive_send(call, job->id.text, call->query.archive);
     } else {
-        reply_problem(call, MHD_HTTP_CONFLICT, "the job was cancelled before it was done");
+        send_result(call, job->id.text, call->query.result);
     }
 }
 
@@ -99,17 +111,11 @@ void handle_render(exchange *call) {
     request.needs_awaited = !call->query.archive;
     job_receipt receipt;
     job_snapshot job;
-    kiln_error error;
     if (!submit(call, &request, &receipt)) {
         return;
     }
-    const char *id = receipt.id.text;
-    if (await_end(call, id, USEC_NEVER) && get_job(call, id, &job)) {
+    if (await_rendered(call, &request, receipt.id.text, &job)) {
         send_outcome(call, &job);
-    } else if (job_request_is_transient(&request)) {
-        /* Nobody is left to take the picture, and the caller's token may have ended meanwhile. */
-        caller daemon = service_administrator(call->jobs);
-        service_cancel(call->jobs, &daemon, id, &error);
     }
     add_receipt(call, &receipt);
 }

@@ -102,7 +102,7 @@ static void add_errors(const route *entry, cJSON *responses) {
         {"403", "Forbidden", true},
         {"404", "NotFound", strchr(entry->path, '{') || entry->body == BODY_JOB},
         {"413", "TooLarge", has_body},
-        {"422", "Unprocessable", has_body},
+        {"422", "Unprocessable", has_body && entry->body != BODY_DRAKE},
         {"429", "TooMany", !entry->is_public},
         {"500", "Fault", true},
         {"503", "Unavailable", true},
@@ -117,7 +117,7 @@ static void add_errors(const route *entry, cJSON *responses) {
 
 static void add_security(const route *entry, cJSON *operation) {
     cJSON *ways = cJSON_AddArrayToObject(operation, "security");
-    if (!entry->is_public) {
+    if (!entry->is_public && !path_has_token(entry->path)) {
         cJSON_AddArrayToObject(json_add(ways, NULL, cJSON_CreateObject()), "token");
     }
     if (entry->parameters & PARAMETER_SIGNATURE) {
@@ -144,7 +144,7 @@ static void add_names(cJSON *schemas, const char *name, const char *const *choic
 }
 
 void handle_openapi(exchange *call) {
-    static const family *const bodies[] = {&JOB_FAMILY, &TOKEN_FAMILY, &PATCH_FAMILY, &DRAIN_FAMILY};
+    static const family *const bodies[] = {&JOB_FAMILY, &TOKEN_FAMILY, &PATCH_FAMILY, &DRAIN_FAMILY, &DRAKE_FAMILY};
     cJSON *root = cJSON_Parse(openapi_outline);
     cJSON_AddStringToObject(json_member(root, "info"), "version", RAYKILN_VERSION);
     cJSON *server = json_add(cJSON_AddArrayToObject(root, "servers"), NULL, cJSON_CreateObject());
@@ -157,6 +157,8 @@ void handle_openapi(exchange *call) {
     for (size_t i = 0; i < sizeof bodies / sizeof(const family *); i++) {
         schema_of_field(&library, &(field){.shape = AN_OBJECT, .family = bodies[i]}, NULL);
     }
+    /* Drake's form has more fields than are read. */
+    cJSON_DeleteItemFromObjectCaseSensitive(json_member(library.definitions, "DrakeRequest"), "additionalProperties");
     for (const route *entry = routes; entry < routes + ROUTE_COUNT; entry++) {
         add_route(&library, entry, json_member(root, "paths"));
     }

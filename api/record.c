@@ -56,7 +56,7 @@ void record_request(const exchange *call, bool answered) {
 
     char path[sizeof call->path];
     char peer[64];
-    hide_secrets(call->path, path);
+    hide_secrets(path_has_token(call->path) ? DRAKE_PATH "..." : call->path, path);
     name_peer(call, peer, sizeof peer);
     const char *fault = call->reply.fault;
     log_line(fault ? LEVEL_ERROR : LEVEL_INFO, "%s %s %u %.1f ms, %s%s at %s%s%s%s", call->method, path, status,

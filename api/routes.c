@@ -45,6 +45,7 @@ const route routes[] = {
     {"GET", "/v1/devices", .handle = handle_devices},
     {"GET", "/v1/devices/{id}", .handle = handle_devices},
     {"PATCH", "/v1/devices/{id}", handle_drain, .body = BODY_JSON},
+    {"POST", DRAKE_PATH "{id}/render", handle_drake, SUBMISSION, .body = BODY_DRAKE},
     {"GET", "/metrics", .handle = handle_metrics},
     {"GET", "/healthz", handle_health, .is_public = true},
     {"GET", "/", handle_page, .is_public = true},

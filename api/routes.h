@@ -3,6 +3,15 @@
 
 #include "api/handlers.h"
 
+#include <string.h>
+
+/* Under this path, {id} is the caller's token. */
+#define DRAKE_PATH "/v1/drake/"
+
+static inline bool path_has_token(const char *path) {
+    return strncmp(path, DRAKE_PATH, strlen(DRAKE_PATH)) == 0;
+}
+
 struct route {
     const char *method; /* GET also answers HEAD. */
     const char *path;   /* {id} stands for one segment. */
@@ -13,7 +22,7 @@ struct route {
 };
 
 enum {
-    ROUTE_COUNT = 39
+    ROUTE_COUNT = 40
 };
 extern const route routes[];
 

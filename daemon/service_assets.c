@@ -105,8 +105,8 @@ char *service_describe_asset(service *daemon, const caller *who, const char *sha
         return NULL;
     }
     char *text = NULL;
-    if (!errand_run(daemon, who, CONVERT_DESCRIBE, &asset.sha256, &(file_sink){.write = keep_text, .context = &text},
-                    error)) {
+    if (!errand_run(daemon, who, (convert_order){.task = CONVERT_DESCRIBE, .file = asset.sha256},
+                    &(file_sink){.write = keep_text, .context = &text}, error)) {
         free(text);
         text = NULL;
     }

@@ -5,6 +5,7 @@
 #include "core/flatten/model_info.h"
 #include "core/formulas/images.h"
 #include "core/import/archive.h"
+#include "daemon/children/drake_errands.h"
 #include "daemon/children/parent.h"
 #include "daemon/children/roles.h"
 #include "daemon/formulas/kinds.h"
@@ -85,14 +86,25 @@ static bool measure_image(byte_span file, kiln_error *error) {
     return formula_image_measure(file, &size, error) && send_contents(NULL, &size, sizeof size, error);
 }
 
+static bool run_errand(const char *root, const convert_order *order, byte_span file, kiln_error *error) {
+    static const file_sink parent = {send_name, send_contents, NULL};
+    switch (order->task) {
+    case CONVERT_UNPACK:
+        return archive_unpack(file, &parent, error);
+    case CONVERT_MEASURE:
+        return measure_image(file, error);
+    case CONVERT_DRAKE_SCENE:
+        return drake_write_job(file, &order->drake, &parent, error);
+    case CONVERT_DRAKE_IMAGE:
+        return drake_errand_image(root, order, file, &(byte_sink){send_contents, NULL}, error);
+    default:
+        return describe_model(file, error);
+    }
+}
+
 static bool read_for_request(const char *root, const convert_order *order, kiln_error *error) {
     byte_span file = {0};
-    bool ok = file_map(path_of_file(root, &order->file).text, &file, error);
-    if (ok && order->task == CONVERT_UNPACK) {
-        ok = archive_unpack(file, &(file_sink){send_name, send_contents, NULL}, error);
-    } else if (ok) {
-        ok = order->task == CONVERT_MEASURE ? measure_image(file, error) : describe_model(file, error);
-    }
+    bool ok = file_map(path_of_file(root, &order->file).text, &file, error) && run_errand(root, order, file, error);
     file_unmap(&file);
     return ok;
 }
@@ -103,6 +115,8 @@ static bool convert(const char *root, const convert_order *order, kiln_error *er
         return import_scene(root, order, error);
     case CONVERT_UNPACK:
     case CONVERT_DESCRIBE:
+    case CONVERT_DRAKE_SCENE:
+    case CONVERT_DRAKE_IMAGE:
     case CONVERT_MEASURE:
         return read_for_request(root, order, error);
     default:

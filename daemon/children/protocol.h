@@ -19,6 +19,7 @@
  * A GPU's monitor keeps sending REPORT_PROGRAMS, until REPORT_FAILED. */
 #pragma once
 
+#include "core/drake/drake.h"
 #include "daemon/job.h"
 #include "daemon/scheduler/scheduler.h"
 #include "daemon/store/recipe.h"
@@ -84,9 +85,11 @@ typedef enum {
     CONVERT_MERGE,  /* Makes the picture from the films, of which there may be none. */
     CONVERT_RESULT, /* Makes a format that is not stored. */
     CONVERT_PREVIEW,
-    CONVERT_UNPACK,   /* An archive. */
-    CONVERT_DESCRIBE, /* A model, as JSON. */
-    CONVERT_MEASURE,  /* An image, as its image_size. */
+    CONVERT_UNPACK,      /* An archive. */
+    CONVERT_DESCRIBE,    /* A model, as JSON. */
+    CONVERT_MEASURE,     /* An image, as its image_size. */
+    CONVERT_DRAKE_SCENE, /* To a job. */
+    CONVERT_DRAKE_IMAGE, /* From the pass of the `target`. */
 } conversion;
 
 typedef struct {
@@ -103,7 +106,8 @@ typedef struct {
     uint32_t preview_width; /* CONVERT_PREVIEW, */
     bool from_npy;          /* as is this. */
     result_key key;         /* CONVERT_RESULT, and CONVERT_PREVIEW from what is stored. */
-    digest file;            /* CONVERT_UNPACK, CONVERT_DESCRIBE and CONVERT_MEASURE. */
+    digest file;            /* For an errand. */
+    drake_request drake;
 } convert_order;
 
 typedef struct {

@@ -23,7 +23,8 @@ static bool ask_converter(const submission *sent, const document_file *file, ima
         return false;
     }
     const file_sink sink = {.write = receive_size, .context = out};
-    bool ok = errand_run(daemon, sent->who, CONVERT_MEASURE, &file->sha256, &sink, error);
+    bool ok =
+        errand_run(daemon, sent->who, (convert_order){.task = CONVERT_MEASURE, .file = file->sha256}, &sink, error);
     if (is_embedded) {
         files_release(&daemon->files, &file->sha256);
     }

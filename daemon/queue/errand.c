@@ -64,16 +64,13 @@ static account *take_turn(service *daemon, const caller *who, unsigned level, us
     }
 }
 
-bool errand_run(service *daemon, const caller *who, conversion task, const digest *file, const file_sink *sink,
-                kiln_error *error) {
+bool errand_run(service *daemon, const caller *who, convert_order order, const file_sink *sink, kiln_error *error) {
     const usec longest = TIME_LIMIT_SECONDS * USEC_PER_SECOND;
     pthread_mutex_lock(&daemon->lock);
-    unsigned level = task != CONVERT_UNPACK; /* An archive is read piece by piece, and any other file whole. */
+    unsigned level = order.task != CONVERT_UNPACK; /* Only an archive is read piece by piece. */
     account *user = take_turn(daemon, who, level, clock_steady() + longest, error);
-    const convert_order order = {.task = task,
-                                 .file = *file,
-                                 .memory_bytes = allowance_bytes(devices_host_bytes(daemon), level),
-                                 .threads = daemon->engine.settings.cpu_threads};
+    order.memory_bytes = allowance_bytes(devices_host_bytes(daemon), level);
+    order.threads = daemon->engine.settings.cpu_threads;
     pthread_mutex_unlock(&daemon->lock);
     if (!user) {
         return false;

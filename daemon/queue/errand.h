@@ -5,6 +5,5 @@
 #include "core/import/archive.h"
 #include "daemon/queue/state.h"
 
-/* Call it without the lock, and with a hold on the file. `task` is one that takes a `file`. */
-bool errand_run(service *daemon, const caller *who, conversion task, const digest *file, const file_sink *sink,
-                kiln_error *error);
+/* Call it without the lock, and with a hold on the order's `file`. It sets the order's memory and threads. */
+bool errand_run(service *daemon, const caller *who, convert_order order, const file_sink *sink, kiln_error *error);

@@ -27,8 +27,10 @@ static bool unpack(submission *self, const sent_file *archive, kiln_error *error
         self->unpacked = service_upload(self->daemon, self->who, error);
     }
     const file_sink sink = {begin_unpacked, write_unpacked, self->unpacked};
-    return self->unpacked && (errand_run(self->daemon, self->who, CONVERT_UNPACK, &archive->sha256, &sink, error) ||
-                              error_prefix(error, "%.200s", archive->name));
+    return self->unpacked &&
+           (errand_run(self->daemon, self->who, (convert_order){.task = CONVERT_UNPACK, .file = archive->sha256}, &sink,
+                       error) ||
+            error_prefix(error, "%.200s", archive->name));
 }
 
 bool submission_take_uploads(submission *self, kiln_error *error) {
