@@ -14,8 +14,8 @@ from e2e import scenes
 from e2e.checks import (
     begin_request,
     listed,
-    on_small_disk,
     metrics,
+    on_small_disk,
     peak_memory_bytes,
     problem,
     put_asset,
