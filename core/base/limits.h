@@ -23,6 +23,7 @@ enum {
     LIMIT_INSTANCES = 4000000,
     LIMIT_FRAMES = 1000000,
     LIMIT_CHANGE_BYTES = 16 << 20, /* Of one line of a file of frames. */
+    LIMIT_STOCK_GIB = 32,          /* The meshes and images of all a batch's frames, decoded. */
     LIMIT_ADDED_NAMES = 1 << 16,   /* That a batch's frames add to the base: of objects, of materials, and of files. */
     LIMIT_FORMULAS = 100000,       /* In one job, as are the next two. */
     LIMIT_FORMULA_WORDS = 1 << 26,

@@ -18,6 +18,9 @@ bool device_measure_scene(device_kind kind, const char *scene_path, const char *
         /* Embree's BVH takes about twice as much as the primitives, and three times as much as the instances. */
         *bytes = kind == DEVICE_CPU ? scene.mapping.size + 2 * primitives + 3 * scene.sections[SECTION_INSTANCES].size
                                     : scene.mapping.size - primitives + bvh_file.size;
+        for (int i = SECTION_ROSTER; kind != DEVICE_CPU && i < SECTION_COUNT; i++) {
+            *bytes -= scene.sections[i].size;
+        }
     }
     file_unmap(&bvh_file);
     scene_file_close(&scene);

@@ -31,18 +31,49 @@ uint64_t device_free_bytes(device *target) {
     return target->backend->free_bytes();
 }
 
-device_scene *device_scene_load(device *target, const char *scene_path, const char *bvh_path, kiln_error *error) {
+static device_scene *new_scene(device *target, kiln_error *error) {
     device_scene *scene = calloc(1, target->backend->scene_size);
     if (!scene) {
         error_no_memory(error);
         return NULL;
     }
     scene->owner = target;
-    if (!scene_file_open(scene_path, &scene->file, error) || !target->backend->open_scene(scene, bvh_path, error)) {
+    return scene;
+}
+
+device_scene *device_scene_load(device *target, const char *scene_path, const char *bvh_path, kiln_error *error) {
+    device_scene *scene = new_scene(target, error);
+    if (scene &&
+        !(scene_file_open(scene_path, &scene->file, error) && target->backend->open_scene(scene, bvh_path, error))) {
         device_scene_free(scene);
         return NULL;
     }
     return scene;
+}
+
+device_scene *device_scene_open_stock(device *target, const char *folder, uint64_t most_bytes, kiln_error *error) {
+    const device_backend *backend = target->backend;
+    device_scene *scene = new_scene(target, error);
+    if (!scene) {
+        return NULL;
+    }
+    stage_target arrays = {scene, backend->wants_bvh, backend->allocate, backend->write, backend->forget};
+    scene->stage = stage_open(folder, &arrays, most_bytes, error);
+    if (!scene->stage) {
+        device_scene_free(scene);
+        return NULL;
+    }
+    return scene;
+}
+
+bool device_scene_set_frame(device_scene *scene, const job_document *frame, kiln_error *error) {
+    staged_frame staged;
+    if (!stage_show(scene->stage, frame, &staged, error)) {
+        return false;
+    }
+    scene->file = staged.file;
+    scene->view = staged_frame_view(&staged, scene->arrays);
+    return scene->owner->backend->commit(scene, error);
 }
 
 float device_scene_film_unit(const device_scene *scene) {
@@ -52,6 +83,7 @@ float device_scene_film_unit(const device_scene *scene) {
 void device_scene_free(device_scene *scene) {
     if (scene) {
         scene->owner->backend->close_scene(scene);
+        stage_free(scene->stage);
         scene_file_close(&scene->file);
         free(scene);
     }

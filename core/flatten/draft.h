@@ -144,6 +144,8 @@ struct scene_draft {
     scene_roster roster;
 };
 
+/* Takes the next five steps, which are all that read files. */
+bool draft_take_stock(scene_draft *draft, kiln_error *error);
 /* Replaces the document with one that has no model files: their parts are objects of arrays, and their materials,
  * images and lights follow the document's own. Fills in the summary's camera. */
 bool draft_expand(scene_draft *draft, kiln_error *error);
@@ -151,8 +153,6 @@ bool draft_expand(scene_draft *draft, kiln_error *error);
 bool draft_load_materials(scene_draft *draft, kiln_error *error);
 /* Fills in the environment and what it is sampled by. */
 bool draft_add_sky(scene_draft *draft, kiln_error *error);
-/* Takes the next five steps. */
-bool draft_lay_out(scene_draft *draft, kiln_error *error);
 /* Fills in `shapes` and `object_shapes`. */
 bool draft_load_shapes(scene_draft *draft, kiln_error *error);
 /* Fills in the surveys of the worlds that are not skipped. */
@@ -162,8 +162,6 @@ void draft_choose_origin(scene_draft *draft);
 /* Fills in the geometry and its emitters, leaving room for the document's lights. An emitter's `trail` is the index of
  * its material until the light tree is built. */
 bool draft_place(scene_draft *draft, kiln_error *error);
-/* Fills in the radii. */
-void draft_measure_outline(scene_draft *draft);
 /* Adds the document's lights, and each light's chance of being sampled. */
 void draft_add_lights(scene_draft *draft);
 bool draft_build_light_tree(scene_draft *draft, kiln_error *error);
@@ -171,6 +169,9 @@ bool draft_build_light_tree(scene_draft *draft, kiln_error *error);
 bool draft_write_roster(scene_draft *draft, kiln_error *error);
 /* All but the sRGB table. */
 void draft_sections(const scene_draft *draft, byte_span out[SECTION_COUNT]);
+
+/* Fills in the radii of `out`, which has the scene's bounds. */
+void scene_measure_outline(const scene_file *scene, scene_summary *out);
 
 /* The halves of draft_place. Between them the caller supplies `instances`, `motions`, both kinds of label and
  * `emitters`, which may already have entries. */
@@ -215,6 +216,7 @@ uint32_t draft_emit_from_mesh(scene_draft *draft, uint32_t shape_index, const af
 /* `instance_index` is NO_INDEX if the placement keeps the sphere round and it is written out in the world. */
 uint32_t draft_emit_from_sphere(scene_draft *draft, uint32_t shape_index, const affine *placement,
                                 uint32_t instance_index, rgb radiance);
+bool draft_is_textured(const scene_draft *draft, uint32_t material_index);
 /* 0 if the object's light is found by scattered rays alone: it moves, or its light varies over its surface. */
 rgb draft_sampled_emission(const scene_draft *draft, size_t object);
 

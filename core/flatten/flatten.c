@@ -26,37 +26,35 @@ void draft_sections(const scene_draft *draft, byte_span out[SECTION_COUNT]) {
     memcpy(&out[SECTION_ROSTER], draft->roster.parts, sizeof draft->roster.parts);
 }
 
-static bool write_draft(const scene_draft *draft, const char *path, kiln_error *error) {
+static bool write_draft(scene_draft *draft, const char *path, kiln_error *error) {
     float srgb_table[256];
     srgb_fill_table(srgb_table);
     byte_span sections[SECTION_COUNT];
     draft_sections(draft, sections);
     sections[SECTION_SRGB_TABLE] = SPAN_OF(srgb_table, 256);
+    scene_file scene = scene_file_of(sections);
+    scene_measure_outline(&scene, &draft->summary);
     return scene_file_write(path, sections, error);
 }
 
-bool draft_lay_out(scene_draft *draft, kiln_error *error) {
-    if (!draft_load_shapes(draft, error) || !draft_survey(draft, error)) {
-        return false;
-    }
+bool draft_take_stock(scene_draft *draft, kiln_error *error) {
+    return draft_expand(draft, error) && draft_load_materials(draft, error) && draft_add_sky(draft, error) &&
+           draft_load_shapes(draft, error) && draft_survey(draft, error);
+}
+
+static bool lay_out(scene_draft *draft, kiln_error *error) {
     draft_choose_origin(draft);
     if (!draft_place(draft, error)) {
         return false;
     }
-    draft_measure_outline(draft);
-    return true;
+    draft_add_lights(draft);
+    return draft_build_light_tree(draft, error) && draft_write_roster(draft, error);
 }
 
 bool flatten_scene(const job_document *document, const char *files_folder, const char *scene_path, error_list *warnings,
                    kiln_error *error) {
     scene_draft draft = {.document = document, .files_folder = files_folder, .warnings = warnings};
-    bool ok = draft_expand(&draft, error) && draft_load_materials(&draft, error) && draft_add_sky(&draft, error) &&
-              draft_lay_out(&draft, error);
-    if (ok) {
-        draft_add_lights(&draft);
-        ok = draft_build_light_tree(&draft, error) && draft_write_roster(&draft, error) &&
-             write_draft(&draft, scene_path, error);
-    }
+    bool ok = draft_take_stock(&draft, error) && lay_out(&draft, error) && write_draft(&draft, scene_path, error);
     draft_close_files(&draft);
     arena_free(&draft.memory);
     return ok;

@@ -26,13 +26,13 @@ static void add_shape(outline *self, const primitive *shape, const transform *to
 }
 
 /* A mesh is framed by its triangles, named or not, as long as `spare` lasts. */
-static void add_instance(outline *self, const scene_draft *draft, const primitive *entry, size_t *spare) {
-    const instance *placed = &draft->instances[entry->link];
-    const prototype *run = &draft->prototypes[placed->prototype];
+static void add_instance(outline *self, const scene_file *scene, const primitive *entry, const instance *placed,
+                         size_t *spare) {
+    const prototype *run = &scene->prototypes[placed->prototype];
     if (run->triangle_count && run->triangle_count <= *spare && placed->motion == NO_INDEX) {
         *spare -= run->triangle_count;
         for (uint32_t i = 0; i < run->triangle_count; i++) {
-            add_shape(self, &draft->primitives[run->first + i], &placed->to_world);
+            add_shape(self, &scene_file_run(scene, placed->prototype)[i], &placed->to_world);
         }
         return;
     }
@@ -41,25 +41,26 @@ static void add_instance(outline *self, const scene_draft *draft, const primitiv
     }
 }
 
-void draft_measure_outline(scene_draft *draft) {
-    outline found = {.center = vec3_from(dbox_center(draft->summary.bounds))};
+void scene_measure_outline(const scene_file *scene, scene_summary *out) {
+    scene_view view = scene_file_view(scene, scene->sections);
+    outline found = {.center = vec3_from(dbox_center(out->bounds))};
     for (world_kind world = 0; world < WORLD_COUNT; world++) {
         size_t spare = world == WORLD_LOOSE ? MOST_MEASURED_TRIANGLES : 0;
-        const primitive *first = draft->primitives + draft->prototypes[world].first;
-        for (const primitive *shape = first; shape < first + prototype_size(&draft->prototypes[world]); shape++) {
+        const primitive *first = scene_file_run(scene, world);
+        for (const primitive *shape = first; shape < first + prototype_size(&scene->prototypes[world]); shape++) {
             bool is_instance = shape->tags & TAG_INSTANCE;
             uint32_t material_index =
-                is_instance ? draft->instances[shape->link].material : shape->tags & TAG_MATERIAL_MASK;
-            if (draft->materials[material_index].bsdf == BSDF_SHADOW_CATCHER) {
+                is_instance ? view.instances[shape->link].material : shape->tags & TAG_MATERIAL_MASK;
+            if (view.materials[material_index].bsdf == BSDF_SHADOW_CATCHER) {
                 continue;
             }
             if (is_instance) {
-                add_instance(&found, draft, shape, &spare);
+                add_instance(&found, scene, shape, &view.instances[shape->link], &spare);
             } else {
                 add_shape(&found, shape, NULL);
             }
         }
     }
-    draft->summary.ball_radius = found.ball;
-    draft->summary.cylinder_radius = found.cylinder;
+    out->ball_radius = found.ball;
+    out->cylinder_radius = found.cylinder;
 }

@@ -37,12 +37,15 @@ static bool stays_plain_sphere(const affine *placement, bool textured) {
     return plain;
 }
 
+bool draft_is_textured(const scene_draft *draft, uint32_t material_index) {
+    const material *of = &draft->materials[material_index];
+    return of->color_texture.kind != TEXTURE_NONE || draft->document->materials[material_index].maps;
+}
+
 static object_copy copy_of(const scene_draft *draft, size_t object, size_t copy) {
     uint32_t material_index = draft->document->objects[object].material;
-    const material *of = &draft->materials[material_index];
-    bool textured = of->color_texture.kind != TEXTURE_NONE || draft->document->materials[material_index].maps;
     source_kind kind = kind_of_shape(draft->object_shapes[object]);
-    textured = textured || (draft->suits_any_material && kind != SHAPE_SPHERE);
+    bool textured = draft_is_textured(draft, material_index) || (draft->suits_any_material && kind != SHAPE_SPHERE);
     object_copy result = {.shape_index = draft->object_shapes[object],
                           .kind = kind,
                           .material_index = material_index,

@@ -7,6 +7,7 @@
  * Every change is read once, in order, before any frame is asked for. That check gives new names their IDs. */
 #pragma once
 
+#include "core/base/lasting.h"
 #include "core/scene/json_lines.h"
 #include "core/scene/parts.h"
 
@@ -31,11 +32,6 @@ typedef struct {
     bool is_removed;
     object_spec spec;
 } touched_object;
-
-typedef struct {
-    void *items;
-    size_t count, capacity;
-} lasting_list;
 
 struct frame_source {
     job_document *batch;
@@ -98,9 +94,6 @@ bool frame_settle(frame_source *source);
 /* These make `shown`: the whole frame, or what its change touches. */
 bool frame_complete(frame_source *source);
 bool frame_extract(frame_source *source);
-
-/* Makes room for `count` items in all. The caller frees `items`. */
-bool lasting_reserve(lasting_list *list, size_t count, size_t size);
 
 static inline object_slot *frame_slot(const frame_source *source, size_t index) {
     return (object_slot *)source->objects.items + index;

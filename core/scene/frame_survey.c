@@ -1,29 +1,7 @@
 /* What holds for a whole batch: its names and their IDs, its files, its totals, and the digest of what it stocks. */
 #include "core/scene/frame_source.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-bool lasting_reserve(lasting_list *list, size_t count, size_t size) {
-    if (list->items && count <= list->capacity) {
-        return true;
-    }
-    size_t capacity = count + count / 2 + 16;
-    void *items = reallocarray(list->items, capacity, size);
-    if (items) {
-        list->items = items;
-        list->capacity = capacity;
-    }
-    return items != NULL;
-}
-
-static bool lasting_copy(lasting_list *list, const void *items, size_t count, size_t size) {
-    if (!lasting_reserve(list, count, size)) {
-        return false;
-    }
-    list->count = count;
-    return !count || memcpy(list->items, items, count * size);
-}
 
 void frame_count_user(frame_source *source, const object_spec *object, int step) {
     if (object->material < source->named_material_count) {

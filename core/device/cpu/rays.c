@@ -225,6 +225,7 @@ bool rays_complete(ray_scene *scene, RTCDevice embree, const scene_file *file, c
         if (!scene->prototypes[i] && prototype_size(&file->prototypes[i])) {
             scene->prototypes[i] = build_prototype(embree, view, &file->prototypes[i], scene->prototypes);
             if (!embree_check(embree, error)) {
+                rays_forget(scene, i, i + 1);
                 return false;
             }
         }

@@ -50,6 +50,35 @@ static bool cpu_open_scene(device_scene *scene, const char *bvh_path, kiln_error
 
 static void cpu_close_scene(device_scene *scene) {
     rays_free(((cpu_scene *)scene)->world);
+    for (int i = 0; i < STAGE_ARRAY_COUNT; i++) {
+        free((void *)scene->arrays[i].data);
+    }
+}
+
+static bool cpu_allocate(void *scene, int array, size_t bytes, kiln_error *error) {
+    byte_span *span = &((device_scene *)scene)->arrays[array];
+    free((void *)span->data);
+    *span = (byte_span){bytes ? malloc(bytes) : NULL, bytes};
+    return span->data || !bytes || error_no_memory(error);
+}
+
+static bool cpu_write(void *scene, int array, size_t offset, byte_span source, kiln_error *error) {
+    (void)error;
+    memcpy((uint8_t *)((device_scene *)scene)->arrays[array].data + offset, source.data, source.size);
+    return true;
+}
+
+static void cpu_forget(void *scene, size_t first, size_t end) {
+    if (((cpu_scene *)scene)->world) {
+        rays_forget(((cpu_scene *)scene)->world, first, end);
+    }
+}
+
+static bool cpu_commit(device_scene *scene, kiln_error *error) {
+    cpu_scene *self = (cpu_scene *)scene;
+    self->world = self->world ? self->world : rays_open(error);
+    return self->world &&
+           rays_complete(self->world, ((cpu_device *)scene->owner)->embree, &scene->file, &scene->view, error);
 }
 
 const device_backend CPU_BACKEND = {
@@ -60,6 +89,10 @@ const device_backend CPU_BACKEND = {
     .free_bytes = cpu_free_bytes,
     .open_scene = cpu_open_scene,
     .close_scene = cpu_close_scene,
+    .allocate = cpu_allocate,
+    .write = cpu_write,
+    .forget = cpu_forget,
+    .commit = cpu_commit,
     .rendering = &CPU_RENDERING,
     .formulas = &CPU_FORMULAS,
 };

@@ -62,39 +62,58 @@ static uint64_t cuda_free_bytes(void) {
     return status ? UINT64_MAX : free_bytes + (pooled > used ? pooled - used : 0);
 }
 
-static cudaError_t upload(byte_span source, byte_span *copy) {
+static bool cuda_allocate(void *scene, int array, size_t bytes, kiln_error *error) {
+    byte_span *span = &((device_scene *)scene)->arrays[array];
+    cuda_release(span->data, cudaStreamPerThread);
     void *memory = NULL;
-    cudaError_t status = source.size ? cudaMallocAsync(&memory, source.size, cudaStreamPerThread) : cudaSuccess;
-    if (status || !source.size) {
-        return status;
-    }
-    *copy = (byte_span){memory, source.size};
-    return cudaMemcpyAsync(memory, source.data, source.size, cudaMemcpyHostToDevice, cudaStreamPerThread);
+    cudaError_t status = bytes ? cudaMallocAsync(&memory, bytes, cudaStreamPerThread) : cudaSuccess;
+    *span = status ? (byte_span){0} : (byte_span){memory, bytes};
+    return cuda_check(status, "load the scene", error);
+}
+
+/* From memory that is not pinned, CUDA has taken its copy by the time that this returns. */
+static bool cuda_write(void *scene, int array, size_t offset, byte_span source, kiln_error *error) {
+    uint8_t *place = (uint8_t *)((device_scene *)scene)->arrays[array].data + offset;
+    return cuda_check(cudaMemcpyAsync(place, source.data, source.size, cudaMemcpyHostToDevice, cudaStreamPerThread),
+                      "load the scene", error);
+}
+
+/* A GPU builds nothing from a prototype. */
+static void cuda_forget(void *scene, size_t first, size_t end) {
+    (void)scene;
+    (void)first;
+    (void)end;
+}
+
+static bool cuda_commit(device_scene *scene, kiln_error *error) {
+    ((cuda_scene *)scene)->nodes = scene->arrays[STAGE_NODES];
+    return cuda_check(cudaStreamSynchronize(cudaStreamPerThread), "load the scene", error);
 }
 
 static bool cuda_open_scene(device_scene *scene, const char *bvh_path, kiln_error *error) {
-    cuda_scene *self = (cuda_scene *)scene;
     byte_span bvh_file = {0};
     byte_span bvh[BVH_SECTION_COUNT];
     if (!bvh_file_map(bvh_path, &bvh_file, bvh, error)) {
         return false;
     }
-    cudaError_t status = upload(bvh[BVH_SECTION_NODES], &self->nodes);
-    for (int i = 0; !status && i < SECTION_ROSTER; i++) {
-        byte_span source = i == SECTION_PRIMITIVES ? bvh[BVH_SECTION_PRIMITIVES] : scene->file.sections[i];
-        status = upload(source, &self->sections[i]);
+    byte_span sources[SECTION_COUNT];
+    memcpy(sources, scene->file.sections, sizeof sources);
+    sources[SECTION_PRIMITIVES] = bvh[BVH_SECTION_PRIMITIVES];
+    sources[STAGE_NODES] = bvh[BVH_SECTION_NODES];
+    bool ok = true;
+    for (int i = 0; ok && i < STAGE_ARRAY_COUNT; i++) {
+        ok = !sources[i].size ||
+             (cuda_allocate(scene, i, sources[i].size, error) && cuda_write(scene, i, 0, sources[i], error));
     }
-    status = status ? status : cudaStreamSynchronize(cudaStreamPerThread);
+    ok = ok && cuda_commit(scene, error);
     file_unmap(&bvh_file);
-    scene->view = scene_file_view(&scene->file, self->sections);
-    return cuda_check(status, "load the scene", error);
+    scene->view = scene_file_view(&scene->file, scene->arrays);
+    return ok;
 }
 
 static void cuda_close_scene(device_scene *scene) {
-    cuda_scene *self = (cuda_scene *)scene;
-    cuda_release(self->nodes.data, cudaStreamPerThread);
-    for (int i = 0; i < SECTION_COUNT; i++) {
-        cuda_release(self->sections[i].data, cudaStreamPerThread);
+    for (int i = 0; i < STAGE_ARRAY_COUNT; i++) {
+        cuda_release(scene->arrays[i].data, cudaStreamPerThread);
     }
     (void)cudaStreamSynchronize(cudaStreamPerThread);
 }
@@ -109,6 +128,11 @@ const device_backend *cuda_backend(kiln_error *why_none) {
         .free_bytes = cuda_free_bytes,
         .open_scene = cuda_open_scene,
         .close_scene = cuda_close_scene,
+        .allocate = cuda_allocate,
+        .write = cuda_write,
+        .forget = cuda_forget,
+        .commit = cuda_commit,
+        .wants_bvh = true,
         .rendering = &CUDA_RENDERING,
         .formulas = &CUDA_FORMULAS,
     };

@@ -12,8 +12,7 @@ typedef struct {
 
 typedef struct {
     device_scene base;
-    byte_span sections[SECTION_COUNT]; /* On the device. */
-    byte_span nodes;
+    byte_span nodes; /* The same as among its arrays. */
 } cuda_scene;
 
 extern const render_backend CUDA_RENDERING;

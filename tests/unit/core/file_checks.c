@@ -1,5 +1,6 @@
 #include "tests/unit/core/file_checks.h"
 
+#include <ftw.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,12 +74,13 @@ int scratch_folder_enter(void **state) {
     return mkdtemp(folder) ? chdir(folder) : -1;
 }
 
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
 int scratch_folder_leave(void **state) {
-    glob_t found = {0};
-    (void)glob("*", 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        unlink(found.gl_pathv[i]);
-    }
-    globfree(&found);
-    return rmdir(*state);
+    return nftw(*state, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
