@@ -23,7 +23,8 @@ typedef struct {
     size_t sent_count;
     offer *offers;             /* One for each sent file. */
     const char **wanted_paths; /* One for each of the document's files. */
-    name_index by_path, by_base_name, by_digest;
+    name_index by_path, by_digest;
+    name_index by_base_name; /* Also by the path less its top folder, which a zip of a folder adds. */
     arena memory;
     arena *lasting; /* The document's. */
 } binder;
@@ -74,7 +75,9 @@ static bool index_spare_base_names(binder *b, const job_document *document) {
     for (size_t i = 0; i < b->sent_count; i++) {
         uint32_t first = name_index_find(&b->by_path, b->offers[i].path);
         bool spare = first >= SEVERAL || !b->offers[first].matched_by_path;
-        if (spare && !index_sent(b, &b->by_base_name, base_name(b->offers[i].path), i)) {
+        const char *top_end = strchr(b->offers[i].path, '/');
+        if (spare && (!index_sent(b, &b->by_base_name, base_name(b->offers[i].path), i) ||
+                      (top_end && !index_sent(b, &b->by_base_name, top_end + 1, i)))) {
             return false;
         }
     }
@@ -114,6 +117,9 @@ static bool bind_by_name(binder *b, document_file *file, const char *path, kiln_
     uint32_t match = name_index_find(&b->by_path, path);
     bool by_base_name = match == NAME_ABSENT;
     if (by_base_name) {
+        match = name_index_find(&b->by_base_name, path);
+    }
+    if (match == NAME_ABSENT) {
         match = name_index_find(&b->by_base_name, base_name(path));
     }
     if (match == NAME_ABSENT) {
