@@ -104,6 +104,19 @@ export function toast(message, tone = "plain") {
   setTimeout(() => element.remove(), 7000);
 }
 
+/**
+ * Shows a task's latest words until it ends.
+ * @template Result
+ * @param {(say: (text: string) => void) => Promise<Result>} task
+ */
+export function narrate(task) {
+  const element = h("p");
+  return task((text) => {
+    setText(element, text);
+    toasts.replaceChildren(element);
+  }).finally(() => element.remove());
+}
+
 /** @param {unknown} error */
 export function messageOf(error) {
   if (error instanceof TypeError && /fetch|load failed/i.test(error.message)) return "The server cannot be reached.";

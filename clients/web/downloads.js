@@ -5,7 +5,7 @@ import { fileStem } from "./words.js";
 
 /** @typedef {import("./raykiln.js").Job} Job */
 
-const FORMATS = { png: "To look at", exr: "Linear, for compositing", npy: "Linear, for NumPy" };
+const FORMATS = { png: "For any viewer", exr: "Floating point", npy: "For NumPy" };
 
 /**
  * @param {Job} job
@@ -13,7 +13,8 @@ const FORMATS = { png: "To look at", exr: "Linear, for compositing", npy: "Linea
  * @returns {string[]} The extensions that it can be fetched with.
  */
 export function formatsOf(job, pass) {
-  return job.formats ? [job.formats[pass]?.slice(0, 3) ?? []].flat() : Object.keys(FORMATS);
+  const only = job.formats?.[pass];
+  return only ? [only.slice(0, 3)] : Object.keys(FORMATS);
 }
 
 /**
@@ -25,24 +26,43 @@ export function hasResults(job) {
 }
 
 /**
- * Leaves out what is the default. An EXR with no `pass` has all of them, as layers.
+ * @param {import("./raykiln.js").Raykiln} kiln
  * @param {Job} job
  * @param {number} frame
  * @param {string} pass
  */
-export function choiceQuery(job, frame, pass) {
-  return { frame: job.frames > 1 ? frame : null, pass: pass === "color" ? null : pass };
+function linksFor(kiln, job, frame, pass) {
+  const stem = fileStem(job.name);
+  const frameStem = job.frames > 1 ? `${stem}-${String(frame).padStart(6, "0")}` : stem;
+  const passStem = pass === "color" ? frameStem : `${frameStem}-${pass}`;
+  const hasPasses = job.passes.length > 1;
+  /** @type {(part: string, query: import("./raykiln.js").Query, name: string, hint: string) => HTMLElement} */
+  const link = (part, query, name, hint) => {
+    const extension = part.split(".")[1];
+    const attributes = { href: kiln.link(job, part, query), download: `${name}.${extension}`, tabindex: 0 };
+    return h("a", attributes, extension.toUpperCase(), h("small", {}, hint));
+  };
+  const images = Object.entries(FORMATS).filter(([format]) => formatsOf(job, pass).includes(format));
+  return [
+    ...images.map(([format, hint]) =>
+      format === "exr" && hasPasses && !job.formats
+        ? link("image.exr", { frame }, frameStem, "Every pass, as layers")
+        : link(`image.${format}`, { frame, pass }, passStem, hint)
+    ),
+    hasPasses && link("frame.json", { frame }, frameStem, "Camera and objects"),
+    (hasPasses || job.frames > 1) && hasEnded(job) && link("archive.zip", {}, stem, "Every frame and pass"),
+  ];
 }
 
 export class Downloads {
   #summary = h("summary", { class: "button" }, icon("download"), "Download");
   #list = h("div");
-  #shown = "";
+  #kiln;
   element = h("details", { class: "menu" }, this.#summary, this.#list);
 
   /** @param {import("./raykiln.js").Raykiln} kiln */
   constructor(kiln) {
-    this.kiln = kiln;
+    this.#kiln = kiln;
     const close = () => {
       this.element.open = false;
       this.#summary.focus();
@@ -57,34 +77,13 @@ export class Downloads {
   }
 
   /**
+   * The links are made as the menu opens, and so hold still while a batch moves on.
    * @param {Job} job
    * @param {number} frame
    * @param {string} pass
    */
   show(job, frame, pass) {
     this.element.hidden = !hasResults(job);
-    const key = [job.id, job.state, frame, pass, hasEnded(job) && job.links.image].join();
-    if (key === this.#shown) return;
-    this.#shown = key;
-    const stem = fileStem(job.name);
-    const frameStem = job.frames > 1 ? `${stem}-${String(frame).padStart(6, "0")}` : stem;
-    /** @type {(label: string, hint: string, href: string, download: string) => HTMLElement} */
-    const item = (label, hint, href, download) => h("a", { href, download, tabindex: 0 }, label, h("small", {}, hint));
-    const images = Object.entries(FORMATS).filter(([format]) => formatsOf(job, pass).includes(format));
-    const isSet = job.frames > 1 || job.passes.length > 1;
-    fill(this.#list, [
-      ...images.map(([format, hint]) => {
-        const name = `${frameStem}${pass === "color" ? "" : `-${pass}`}.${format}`;
-        return item(
-          format.toUpperCase(),
-          hint,
-          this.kiln.link(job, `image.${format}`, choiceQuery(job, frame, pass)),
-          name,
-        );
-      }),
-      job.passes.length > 1 &&
-      item("JSON", "Camera and objects", this.kiln.link(job, "frame.json", { frame }), `${frameStem}.json`),
-      isSet && hasEnded(job) && item("ZIP", "Every frame and pass", this.kiln.link(job, "archive.zip"), `${stem}.zip`),
-    ]);
+    this.#summary.onclick = () => fill(this.#list, linksFor(this.#kiln, job, frame, pass));
   }
 }

@@ -84,6 +84,8 @@ export class Editor {
   #faults = h("ul", { id: "faults", class: "faults", "aria-live": "polite" });
   /** @type {string | null} A text too long to show. */
   #hidden = null;
+  /** @type {string[]} What each line of the copy shows. */
+  #painted = [];
   element = h("div", { class: "editor" }, h("div", { class: "scroller" }, this.#sheet), this.#faults);
 
   /** @param {() => void} onEdit */
@@ -154,9 +156,24 @@ export class Editor {
     let offset = 0;
     const lines = (isPlain ? [] : text.split("\n")).map((line) => {
       const shifted = marks.map(({ start, end }) => ({ start: start - offset, end: end - offset }));
+      const own = shifted.filter(({ start, end }) => end > 0 && start < line.length);
       offset += line.length + 1;
-      return paintLine(line, shifted.filter(({ start, end }) => end > 0 && start < line.length));
+      return { line, own, key: line + JSON.stringify(own) };
     });
-    fill(this.#copy, lines);
+    // Only the lines between the first change and the last are made again.
+    const old = this.#painted;
+    const most = Math.min(old.length, lines.length);
+    let head = 0;
+    let tail = 0;
+    while (head < most && old[head] === lines[head].key) head++;
+    while (head + tail < most && old[old.length - 1 - tail] === lines[lines.length - 1 - tail].key) tail++;
+    const range = new Range();
+    range.setStart(this.#copy, head);
+    range.setEnd(this.#copy, old.length - tail);
+    range.deleteContents();
+    const fresh = new DocumentFragment();
+    for (const { line, own } of lines.slice(head, lines.length - tail)) fresh.append(paintLine(line, own));
+    range.insertNode(fresh);
+    this.#painted = lines.map(({ key }) => key);
   }
 }

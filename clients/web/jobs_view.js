@@ -15,6 +15,8 @@ import { moment, sizeOf, titleOf } from "./words.js";
  */
 
 const PAGE = 30;
+const MOST_NEW_ROWS = 200;
+const NO_JOBS = "You have no jobs yet. Drop a model here to render one.";
 const THUMBNAIL_WIDTH = 256;
 const THUMBNAIL_MS = 1000;
 /** @type {JobState[]} */
@@ -60,12 +62,14 @@ class Row {
 class JobList {
   /** @type {Map<string, Row>} */
   #rows = new Map();
-  /** @type {Set<string>} The jobs that the stream has told of since the last request began, and so knows better. */
-  #fresher = new Set();
+  /** @type {Map<string, Job | null> | null} While a page is fetched, the stream's news, which is fresher than it. */
+  #news = null;
   /** @type {string | null} */
   #next = null;
   /** Jobs made before this time are on pages that have not been fetched. */
-  #horizon = "~";
+  #horizon = "";
+  /** Past this many rows, the list goes back to its first page. */
+  #room = 0;
   #requests = 0;
   /** @type {JobState | undefined} */
   #state;
@@ -90,8 +94,9 @@ class JobList {
     this.#more.hidden = true;
     /** @type {(id: string, job: Job | null) => void} */
     const changed = (id, job) => {
-      this.#fresher.add(id);
-      this.#put(id, job);
+      if (this.#news) this.#news.set(id, job);
+      else if (this.#rows.size > this.#room) this.#load(null);
+      else this.#put(id, job);
     };
     session.feed.listen({ changed, opened: () => this.#load(null) }, until);
     until.addEventListener("abort", () => this.#sight.disconnect());
@@ -103,37 +108,42 @@ class JobList {
     this.#load(null);
   }
 
+  /**
+   * Goes on past drafts, which can fill a page just after a drag.
+   * @param {string | null} after
+   */
+  async #fetchPage(after) {
+    const { kiln, scope, user } = this.#session;
+    const query = { state: this.#state, owner: scope === "admin" ? user : undefined, limit: PAGE };
+    /** @type {Job[]} */
+    const jobs = [];
+    let next = after;
+    do {
+      const page = await kiln.jobs({ ...query, after: next });
+      jobs.push(...page.jobs.filter((job) => !isDraft(job)));
+      next = page.next;
+    } while (next && jobs.length < PAGE);
+    return { jobs, next };
+  }
+
   /** @param {string | null} after */
   async #load(after) {
     const request = ++this.#requests;
-    const { kiln, scope, user } = this.#session;
-    this.#fresher.clear();
-    if (!after) this.#horizon = "";
-    try {
-      const { jobs, next } = await kiln.jobs({
-        state: this.#state,
-        owner: scope === "admin" ? user : undefined,
-        limit: PAGE,
-        after,
-      });
-      if (request !== this.#requests) return;
-      this.#next = next;
-      this.#horizon = next ? jobs[jobs.length - 1].created : "";
-      for (const [id, { job }] of after ? [] : this.#rows) {
-        const isListed = jobs.some((listed) => listed.id === id);
-        this.#put(id, isListed || this.#fresher.has(id) ? job : null);
-      }
-      for (const job of jobs) {
-        if (!this.#fresher.has(job.id)) this.#put(job.id, job);
-      }
-      this.#more.hidden = !next;
-      setText(
-        this.#empty,
-        this.#state ? `None of your jobs is ${this.#state}.` : "You have no jobs yet. Drop a model here to render one.",
-      );
-    } catch (error) {
-      setText(this.#empty, messageOf(error));
+    const news = this.#news ??= new Map();
+    const page = await this.#fetchPage(after).catch(messageOf);
+    if (request !== this.#requests) return;
+    this.#news = null;
+    if (typeof page === "string") return setText(this.#empty, page);
+    const { jobs, next } = page;
+    this.#next = next;
+    this.#more.hidden = !next;
+    this.#horizon = next ? jobs[jobs.length - 1].created : "";
+    const listed = new Map(jobs.map((job) => [job.id, job]));
+    for (const id of new Set([...after ? [] : this.#rows.keys(), ...listed.keys(), ...news.keys()])) {
+      this.#put(id, news.has(id) ? news.get(id) : listed.get(id) ?? null);
     }
+    this.#room = this.#rows.size + MOST_NEW_ROWS;
+    setText(this.#empty, this.#state ? `None of your jobs is ${this.#state}.` : NO_JOBS);
   }
 
   /**

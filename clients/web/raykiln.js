@@ -54,7 +54,7 @@
  * @property {number} frames_done
  * @property {number} frames_ready Every frame before this one can be fetched.
  * @property {string[]} passes
- * @property {Record<string, string> | null} formats The one format that each pass is stored in; null for all.
+ * @property {Record<string, string> | null} formats For the passes that are stored in only one.
  * @property {(number | null)[]} [scores] Of formulas against a target; only from `job`, once it has ended.
  * @property {string} created
  * @property {string | null} started
@@ -65,7 +65,7 @@
  * @property {Fault[]} warnings
  * @property {Fault | null} error
  * @property {unknown} metadata
- * @property {{events: string, preview: string, image: string}} links
+ * @property {{events: string, preview: string, image: string, frame: string, archive: string}} links
  */
 
 /**

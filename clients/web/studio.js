@@ -1,7 +1,7 @@
 /** The Render view: a document and its files, rendered on a channel so that each change replaces the last. */
 import { moved } from "./camera.js";
 import { offerCurl } from "./curl.js";
-import { button, fill, h, messageOf, report, toast } from "./dom.js";
+import { button, fill, h, messageOf, narrate, report, toast } from "./dom.js";
 import { Drafts } from "./drafts.js";
 import { Editor } from "./editor.js";
 import { belongTo, documentFor, findDocument, pickedFiles, saveFile, storeFiles } from "./files.js";
@@ -45,6 +45,7 @@ export class Studio {
   #draft = new AbortController();
   #checkTimer = 0;
   #hasTyped = false;
+  #drops = 0;
   #viewer;
   #editor = new Editor(() => this.#checkSoon());
   #fileList = h("ul", { class: "files", "aria-label": "Files" });
@@ -115,17 +116,19 @@ export class Studio {
    */
   async take(files) {
     if (!files.length) return;
-    const found = await findDocument(files);
-    if (found) {
-      this.#hasTyped = false;
-      this.#open(found.text, found.files);
-    } else if (!this.#bench.hidden && belongTo(files, this.#editor.text)) {
+    const drop = ++this.#drops;
+    let found = await findDocument(files);
+    if (!found && !this.#bench.hidden && belongTo(files, this.#editor.text)) {
       const names = new Set(files.map(({ name }) => name));
-      this.#open(this.#editor.text, [...this.#files.filter(({ name }) => !names.has(name)), ...files]);
-    } else {
-      await this.#store(files, (text) => toast(text));
-      this.#open(await documentFor(this.#session.kiln, files), files);
+      return this.#open(this.#editor.text, [...this.#files.filter(({ name }) => !names.has(name)), ...files]);
     }
+    if (!found) {
+      await narrate((say) => this.#store(files, say));
+      found = { text: await documentFor(this.#session.kiln, files), files };
+    }
+    if (drop !== this.#drops) return;
+    this.#hasTyped = false;
+    this.#open(found.text, found.files);
   }
 
   /**
@@ -222,7 +225,7 @@ export class Studio {
   }
 
   async #queue() {
-    const job = await this.#submit(this.#editor.text, {}, (text) => toast(text));
+    const job = await narrate((say) => this.#submit(this.#editor.text, {}, say));
     toast(h("span", {}, "The job is in the queue. ", h("a", { href: `#/jobs/${job.id}` }, "Open it")));
   }
 
@@ -249,7 +252,8 @@ export class Studio {
 
   #rest() {
     if (!this.#moving) return;
-    this.#editor.text = withMember(this.#editor.text, "camera", this.#moving.camera);
+    const { text } = this.#editor;
+    if (parseObject(text)) this.#editor.text = withMember(text, "camera", this.#moving.camera);
     this.#moving = null;
     this.#render();
   }

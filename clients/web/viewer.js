@@ -1,6 +1,6 @@
 /** One job: its picture as it converges, its progress, and what can be done with it. */
 import { button, fill, h, messageOf, setText } from "./dom.js";
-import { choiceQuery, Downloads, formatsOf, hasResults } from "./downloads.js";
+import { Downloads, formatsOf, hasResults } from "./downloads.js";
 import { hasPicture, loadImage, Picture } from "./picture.js";
 import { hasEnded } from "./raykiln.js";
 import { Status } from "./status.js";
@@ -21,7 +21,7 @@ const WIDEST_PREVIEW = 1920;
  */
 async function fetchPicture(kiln, job, frame, pass) {
   const width = Math.min(job.width, WIDEST_PREVIEW);
-  const query = hasResults(job) ? choiceQuery(job, frame, pass) : {};
+  const query = hasResults(job) ? { frame, pass } : {};
   const isStored = hasResults(job) && pass === "color" && width === job.width && formatsOf(job, pass).includes("png");
   return loadImage(
     await (isStored

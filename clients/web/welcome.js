@@ -10,6 +10,8 @@ const EXAMPLES = [
   { name: "fog", title: "Fog", about: "Two beams in a haze", files: ["vase.ply"] },
   { name: "motion", title: "Motion blur", about: "A break in billiards", files: [] },
   { name: "turntable", title: "Turntable", about: "24 views, with depth and IDs", files: ["vase.ply"] },
+  { name: "formula", title: "Formula", about: "A line of maths for each pixel", files: [] },
+  { name: "guesses", title: "Scores", about: "Seven filters against a target", files: ["motion.jpg"] },
 ];
 
 /** @param {string} name */

@@ -15,7 +15,9 @@ def browser():
 
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        chromium = playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        yield chromium
+        chromium.close()
 
 
 @pytest.fixture
