@@ -61,7 +61,7 @@ static const field JOB_FIELDS[] = {
      .read = read_frames,
      .family = &FRAMES_FAMILY,
      .aliases = {"animation", "batch"},
-     .shape = EITHER(AN_OBJECT, LIST_OF(MAP_OF(SHAPE(SHAPE_ANY), 0), 1, LIMIT_FRAMES)),
+     .shape = EITHER(AN_OBJECT, LIST_OF(SHAPE(SHAPE_OBJECT, .family = &CHANGE_FAMILY), 1, LIMIT_FRAMES)),
      .help = "Makes a batch: a turntable, or each frame's changes to the rest of this document."},
     {0},
 };

@@ -13,6 +13,7 @@ extern const family MATERIAL_FAMILY;    /* material_spec */
 extern const family OBJECT_FAMILY;      /* object_spec */
 extern const family TRANSFORM_FAMILY;   /* For read_transform. */
 
+extern const family CHANGE_FAMILY;  /* For frame_read_change. */
 extern const family TEXTURE_FAMILY; /* For read_mapped. */
 
 value_reader read_mapped;          /* material_spec: the value or the texture for the field's key. */

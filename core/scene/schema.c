@@ -75,6 +75,16 @@ static cJSON *add_alternative(cJSON *out) {
     return json_add(json_ensure(out, "anyOf", cJSON_CreateArray), NULL, cJSON_CreateObject());
 }
 
+/* In a change, null removes a key. Returns the place for what else it may be. */
+static cJSON *allow_null(cJSON *out, bool in_change) {
+    if (!in_change) {
+        return out;
+    }
+    cJSON *other = add_alternative(out);
+    cJSON_AddStringToObject(add_alternative(out), "type", "null");
+    return other;
+}
+
 static void add_required(cJSON *out, const char *key) {
     json_add(json_ensure(out, "required", cJSON_CreateArray), NULL, cJSON_CreateString(key));
 }
@@ -107,7 +117,7 @@ static void add_field(schema_writer *writer, const field *f, bool in_change, cJS
     if (f->help) {
         cJSON_AddStringToObject(out, "description", f->help);
     }
-    leave_gap(writer, (gap){f, shape_of(f), in_change, .out = out});
+    leave_gap(writer, (gap){f, shape_of(f), in_change, .out = allow_null(out, in_change)});
     if (f->fallback && !in_change && !cJSON_IsObject(f->fallback)) {
         json_add(out, "default", cJSON_Duplicate(f->fallback, true));
     }
@@ -127,14 +137,21 @@ static void add_form(schema_writer *writer, const family *kinds, const form *cho
     cJSON_AddStringToObject(out, "title", chosen->noun);
     cJSON_AddStringToObject(out, "type", "object");
     cJSON *properties = cJSON_AddObjectToObject(out, "properties");
-    cJSON_AddFalseToObject(out, "additionalProperties");
+    if (is_change) {
+        cJSON_AddStringToObject(cJSON_AddObjectToObject(out, "additionalProperties"), "type", "null");
+    } else {
+        cJSON_AddFalseToObject(out, "additionalProperties");
+    }
     if (chosen->type) {
         cJSON *type = cJSON_AddObjectToObject(properties, "type");
         cJSON_AddStringToObject(type, "description", "What kind it is, which says what other keys it takes.");
-        cJSON_AddStringToObject(type, "const", chosen->type);
+        cJSON_AddStringToObject(allow_null(type, is_change), "const", chosen->type);
         if (!is_change && !(kinds->fallback_type && strcmp(kinds->fallback_type->valuestring, chosen->type) == 0)) {
             add_required(out, "type");
         }
+    }
+    for (size_t i = 0; !is_change && chosen->markers[1] && i < 2; i++) {
+        add_required(add_alternative(out), chosen->markers[i]);
     }
     add_fields(writer, chosen, chosen->fields, is_change, out);
     add_fields(writer, chosen, kinds->shared_fields, is_change, out);
@@ -173,14 +190,15 @@ static void fill_gap(schema_writer *writer, const gap *place) {
     switch (shape->kind) {
     case SHAPE_OBJECT:
     case SHAPE_CHANGE:
-        refer(writer, place->of->family, place->in_change || shape->kind == SHAPE_CHANGE, out);
+        refer(writer, shape->family ? shape->family : place->of->family,
+              place->in_change || shape->kind == SHAPE_CHANGE, out);
         return;
     case SHAPE_LIST:
         item.out = cJSON_AddObjectToObject(out, "items");
         add_bounds(shape, "minItems", "maxItems", out);
         break;
     case SHAPE_MAP:
-        item.out = cJSON_AddObjectToObject(out, "additionalProperties");
+        item.out = allow_null(cJSON_AddObjectToObject(out, "additionalProperties"), place->in_change);
         add_bounds(shape, "minProperties", "maxProperties", out);
         break;
     case SHAPE_EITHER:

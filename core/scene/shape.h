@@ -13,7 +13,7 @@ typedef enum {
     SHAPE_CHOICE,
     SHAPE_TEXT,
     SHAPE_OBJECT, /* Of the family. */
-    SHAPE_CHANGE, /* Of the family, with any key left out. */
+    SHAPE_CHANGE, /* Of the family, with any key left out or null. */
     SHAPE_LIST,
     SHAPE_MAP, /* From any names to items. */
     SHAPE_EITHER,
@@ -25,6 +25,7 @@ typedef struct value_shape {
     const struct value_shape *other; /* The second alternative. */
     size_t least, most;              /* Characters, items or names. 0 is no bound. */
     const char *pattern;             /* A regular expression for text, or NULL. */
+    const struct family *family;     /* In place of the field's, unless NULL. */
 } value_shape;
 
 #define SHAPE(...) (&(const value_shape){.kind = __VA_ARGS__})
@@ -32,6 +33,8 @@ typedef struct value_shape {
 #define A_WHOLE SHAPE(SHAPE_WHOLE)
 #define A_CHOICE SHAPE(SHAPE_CHOICE)
 #define AN_OBJECT SHAPE(SHAPE_OBJECT)
+#define A_CHANGE SHAPE(SHAPE_CHANGE)
+#define A_NULL SHAPE(SHAPE_NULL)
 #define TEXT_OF(fewest, limit) SHAPE(SHAPE_TEXT, .least = (fewest), .most = (limit))
 #define TEXT_LIKE(expression) SHAPE(SHAPE_TEXT, .pattern = (expression))
 #define LIST_OF(each, fewest, limit) SHAPE(SHAPE_LIST, .item = (each), .least = (fewest), .most = (limit))

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from e2e import scenes
 from e2e.checks import anonymous
+from gpu import scenes as gpu_scenes
 
 jsonschema_rs = pytest.importorskip("jsonschema_rs")
 
@@ -47,7 +49,7 @@ def validator(schema):
 
 def forms(schema):
     for family in (schema, *schema["$defs"].values()):
-        yield from family.get("anyOf", [family])
+        yield from [family] if "properties" in family else family["anyOf"]
 
 
 def test_it_is_a_schema(schema):
@@ -66,6 +68,12 @@ def test_every_key_has_help_and_a_shape(schema):
 def test_examples_validate_with_and_without_their_defaults(client, validator, document):
     validator.validate(document)
     validator.validate(client.post("/v1/validate", document).expect(200).json())
+
+
+def test_the_scenes_of_other_tests_validate(validator):
+    made = [gpu_scenes.variant(name) for name in gpu_scenes.VARIANTS] + [gpu_scenes.automatic()]
+    for document in [scenes.BALL, scenes.ENDLESS, *(each.document for each in made)]:
+        validator.validate(document)
 
 
 def places(value, path=()):
@@ -120,6 +128,11 @@ EVERY_FORM = [
     scene(objects=[{"type": "mesh", **TRIANGLE, "smooth": True, "up": "z", "fit": 1, "rest": 0}]),
     scene(objects=[{"type": "mesh", "file": "a.glb", "materials": {"a": {"sheen": 1}, "b": {"type": "glass"}}}]),
     scene(objects=[{"type": "points", "file": "a.ply", "material": {"color": {"attribute": "z", "range": [0, 1]}}}]),
+    scene(render={"passes": ["color", "depth"], "formats": {"depth": "png"}, "noise": 0.1, "seconds": 1}),
+    scene(render={"passes": "depth,normal"}, camera={"near": 1, "far": 2}, frames={"orbit": 2}),
+    scene(frames=[{"name": "a", "render": {"seed": 1, "exposure": None}, "camera": {"fov": 9}}]),
+    {"expression": "a(0, 0)", "inputs": {"a": "a.png"}, "render": {"width": 8, "height": 8, "precision": "double"}},
+    {"expressions": ["x", "y"], "target": "a.png"},
 ]
 
 
