@@ -8,6 +8,11 @@
 /* Up to this, rendering again after a restart costs less than syncing every job to disk. */
 #define MOST_TRANSIENT_PATHS 0x1p26
 
+enum {
+    SECONDS_KEPT_WHEN_SAVED = 600,
+    SECONDS_KEPT_WHEN_ABANDONED = 86400,
+};
+
 typedef struct {
     const command_line *line;
     parcel sent;
@@ -53,30 +58,35 @@ static bool send_and_fetch(rendering *self) {
            job_await_end(job);
 }
 
-/* Nobody will take the result. Its finished frames stay for `kiln get`. */
+/* A visitor may not ask for this, which does no harm. */
+static void let_expire(const rendering *self, int seconds) {
+    if (!self->manner.is_transient && !self->line->values[OPTION_EXPIRES_IN]) {
+        char body[32];
+        size_t size = (size_t)snprintf(body, sizeof body, "{\"expires_in\": %d}", seconds);
+        const target path = target_of("/v1/jobs/%s", self->job.id);
+        reply answer = {0};
+        (void)http_exchange(self->job.link, &path, (request){"PATCH", {(uint8_t *)body, size}, .is_optional = true},
+                            &answer);
+        reply_free(&answer);
+    }
+}
+
+/* After Ctrl-C or a wrong choice of output, nobody will take the result. After any other failure, it is kept. */
 static void abandon(rendering *self) {
+    if (!*self->job.id || self->daemon.pid) {
+        return;
+    }
     bool by_signal = interrupt_is_pending();
-    if (*self->job.id && !self->daemon.pid && (by_signal || terminal_status() == STATUS_USAGE)) {
+    if (by_signal || terminal_status() == STATUS_USAGE) {
         interrupt_accept();
         self->job.link->patience_seconds = 0;
         if (job_act(&self->job, "cancel") && by_signal) {
             print_json(self->job.latest.text);
             fail(STATUS_INTERRUPTED, "job %s is %s", self->job.id, json_text(self->job.latest.json, "state"));
         }
-    } else if (*self->job.id && !self->daemon.pid && !self->manner.is_transient) {
+        let_expire(self, SECONDS_KEPT_WHEN_ABANDONED);
+    } else if (!self->manner.is_transient) {
         note("To try again without rendering again: kiln get %s", self->job.id);
-    }
-}
-
-/* The user has the result, so the server need keep it no longer than a transient job's. A visitor may not ask. */
-static void let_expire(rendering *self) {
-    static const char body[] = "{\"expires_in\": 600}";
-    if (!self->manner.is_transient && !self->line->values[OPTION_EXPIRES_IN] && !self->plan.has_frames) {
-        const target path = target_of("/v1/jobs/%s", self->job.id);
-        const request call = {"PATCH", {(const uint8_t *)body, sizeof body - 1}, .is_optional = true};
-        reply answer = {0};
-        (void)http_exchange(self->job.link, &path, call, &answer);
-        reply_free(&answer);
     }
 }
 
@@ -112,7 +122,9 @@ static bool render(rendering *self) {
     if (!ok || !job_report(&self->job, false)) {
         return false;
     }
-    let_expire(self);
+    if (!self->plan.has_frames) {
+        let_expire(self, SECONDS_KEPT_WHEN_SAVED);
+    }
     print_outcome(self, seconds_now() - start);
     return true;
 }

@@ -30,6 +30,7 @@ static void on_signal(int number) {
 
 void interrupt_catch(void) {
     set_handlers(on_signal);
+    (void)signal(SIGPIPE, SIG_IGN); /* It becomes an error, after which kiln can still clean up. */
 }
 
 bool interrupt_is_pending(void) {
@@ -102,11 +103,11 @@ typedef struct {
     char reason[CURL_ERROR_SIZE];
 } transfer;
 
-static size_t on_data(char *data, size_t one, size_t size, void *context) {
+static size_t on_data(char *data, size_t size, size_t count, void *context) {
     transfer *self = context;
     long status = 0;
     curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &status);
-    return fwrite(data, one, size, self->call->download && status == 200 ? self->call->download : self->memory);
+    return fwrite(data, size, count, self->call->download && status == 200 ? self->call->download : self->memory);
 }
 
 static int on_progress(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send, curl_off_t sent) {

@@ -97,8 +97,12 @@ static bool take_option(command_line *line, option_id id, char *value) {
         return add_override(line, options[id].name, line->values[id]);
     }
     if (id == OPTION_SET) {
-        const char *key = strsep(&value, "=");
-        return value ? add_override(line, key, value) : fail(STATUS_USAGE, "--set takes KEY=VALUE, as in bounces=4");
+        char *mark = value ? strchr(value, '=') : NULL;
+        if (!mark) {
+            return fail(STATUS_USAGE, "--set takes KEY=VALUE, as in bounces=4");
+        }
+        *mark = 0;
+        return add_override(line, value, mark + 1);
     }
     if (id == OPTION_ALLOW) {
         if (line->allowed_count == MOST_REPEATS) {

@@ -29,39 +29,42 @@ static bool remember(parcel *job, const char *name) {
     return slot || fail_for_memory();
 }
 
-static bool open_file(parcel *job, const char *name, const char *path, parcel_file **out) {
-    parcel_file *file = arena_alloc(&job->memory, 1, sizeof *file);
-    if (!file || !name || !(file->path = arena_strdup(&job->memory, path))) {
-        return fail_for_memory();
-    }
-    file->name = name;
-    if (stat(path, &file->status) != 0 || access(path, R_OK) != 0) {
-        return fail(STATUS_BAD_JOB, "cannot read %s: %m", path);
+static bool map_file(parcel_file *file) {
+    if (stat(file->path, &file->status) != 0 || access(file->path, R_OK) != 0) {
+        return fail(STATUS_BAD_JOB, "cannot read %s: %m", file->path);
     }
     if (!S_ISREG(file->status.st_mode)) {
-        return fail(STATUS_BAD_JOB, "%s is not a file; name a job document, a model or an archive", path);
+        return fail(STATUS_BAD_JOB, "%s is not a file; name a job document, a model or an archive", file->path);
     }
     kiln_error error;
-    if (!file_map(path, &file->bytes, &error)) {
-        return fail(STATUS_FAULT, "cannot read %s: %m", path);
-    }
-    *(job->last ? &job->last->next : &job->files) = file;
-    job->last = *out = file;
-    job->file_count++;
-    return remember(job, name);
+    return file_map(file->path, &file->bytes, &error) || fail(STATUS_FAULT, "cannot read %s: %m", file->path);
 }
 
-/* A library that is named again is given as empty, since its images are known by then. */
+/* A name of NULL means that memory was short. */
+static const parcel_file *add_file(parcel *job, const char *name, const char *path) {
+    parcel_file *file = arena_alloc(&job->memory, 1, sizeof *file);
+    if (!file || !name || !(file->path = arena_strdup(&job->memory, path))) {
+        fail_for_memory();
+        return NULL;
+    }
+    file->name = name;
+    *(job->last ? &job->last->next : &job->files) = file;
+    job->last = file;
+    job->file_count++;
+    return map_file(file) && remember(job, name) ? file : NULL;
+}
+
+/* A library that is named again counts as not found, since its images are known by then. */
 static bool open_companion(void *context, const char *written, byte_span *out, kiln_error *error) {
     gatherer *self = context;
     parcel *job = self->job;
     const char *name = path_beside(&job->memory, self->model->name, written);
     char path[PATH_MAX];
-    parcel_file *file = NULL;
     if (name && (is_known(job, name) || !lookup_companion(self->model->path, written, self->allowed, path))) {
         return error_set(error, remember(job, name) ? ERROR_NOT_FOUND : ERROR_SYSTEM, "it is not sent");
     }
-    if (!open_file(job, name, path, &file)) {
+    const parcel_file *file = add_file(job, name, path);
+    if (!file) {
         return error_set(error, ERROR_SYSTEM, "cannot read a file that it names");
     }
     *out = file->bytes;
@@ -116,8 +119,8 @@ static bool add_named(parcel *job, const document_file *named, const char *docum
     if (access(path, F_OK) != 0) {
         return is_known(job, base_name(name)) || fail(STATUS_BAD_JOB, "%s: there is no file %s", named->pointer, path);
     }
-    parcel_file *file = NULL;
-    return open_file(job, name, path, &file) && check_contents(file, folder, is_frames);
+    const parcel_file *file = add_file(job, name, path);
+    return file && check_contents(file, folder, is_frames);
 }
 
 /* Faults in the lines are for the server to report. */
@@ -172,7 +175,7 @@ static bool add_operand(parcel *job, const char *path, const char *first) {
     size_t prefix = folder_length(first);
     bool is_below = strncmp(path, first, prefix) == 0 && path[prefix] != '/';
     const char *name = canonical_path(&job->memory, is_below ? path + prefix : base_name(path));
-    return open_file(job, name, path, &(parcel_file *){NULL});
+    return add_file(job, name, path) != NULL;
 }
 
 bool parcel_gather(parcel *job, const command_line *line) {

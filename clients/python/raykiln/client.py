@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import io
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -152,7 +153,8 @@ class Client:
         """All the passes of one picture, with its camera."""
         parcel = self._single(scene)
         if self._is_small(parcel, settings):
-            return read_archive(*self._render_at_once(parcel, {**settings, "format": "tar"}))[0]
+            job, data = self._render_at_once(parcel, {**settings, "format": "tar"})
+            return next(read_archive(job, io.BytesIO(data)))
         with self._own_job(parcel, settings) as job:
             return next(job.wait().frames())
 

@@ -1,6 +1,8 @@
 """Requests to the server. Once it has answered, they outlast its restarts."""
 
+import io
 import json
+import logging
 import os
 import time
 from collections.abc import Mapping
@@ -9,7 +11,7 @@ from typing import Any
 import httpx
 
 from raykiln.address import Address, renew_address
-from raykiln.errors import ERROR_OF_STATUS, RaykilnError, UnreachableError
+from raykiln.errors import ERROR_OF_STATUS, RaykilnError, UnreachableError, plain
 
 Json = dict[str, Any]
 _PASSING_STATUSES = (429, 502, 503, 504)
@@ -64,13 +66,21 @@ class Connection:
     def close(self) -> None:
         self._http.close()
 
-    def _attempt(self, method: str, path: str, headers: Mapping[str, str], **options: Any) -> httpx.Response:
+    def _attempt(
+        self, method: str, path: str, headers: Mapping[str, str], into: io.BytesIO | None = None, **options: Any
+    ) -> httpx.Response:
         if self._process != os.getpid():  # A forked child must not share its parent's sockets.
             self._open()
         credentials = {"Authorization": f"Bearer {self.address.token}"} if self.address.token else {}
         if hasattr(options.get("content"), "seek"):
             options["content"].seek(0)
-        return self._http.request(method, self.address.url + path, headers={**credentials, **headers}, **options)
+        with self._http.stream(method, self.address.url + path, headers={**credentials, **headers}, **options) as reply:
+            if into and reply.is_success:
+                into.seek(0)
+                into.writelines(reply.iter_bytes())
+            else:
+                reply.read()
+        return reply
 
     def exchange(
         self,
@@ -82,9 +92,13 @@ class Connection:
         only_once: bool = False,
         **options: Any,
     ) -> httpx.Response:
-        """The answer, whatever its status. `key` is the idempotency key, and `options` are for httpx."""
+        """The answer, whatever its status. `key` is the idempotency key, and `options` are for httpx.
+
+        With the option `into`, the body of a success goes to the start of that buffer, which is left at the body's end.
+        Using one buffer again and again spares the page faults of new memory.
+        """
         parameters = {name: _parameter(value) for name, value in (query or {}).items() if value is not None}
-        since = None
+        since, has_told = None, False
         while True:
             response, reason = None, "it is not running"
             if address := renew_address(self.address):
@@ -104,6 +118,10 @@ class Connection:
                     return response
                 advice = "" if self.address.is_named else "; start kilnd, or set RAYKILN_URL"
                 raise UnreachableError(f"cannot reach {self.address.url}: {reason}{advice}")
+            if waited > 2 and not has_told:
+                has_told = True
+                state = reason if response is None else f"status {response.status_code}"
+                logging.getLogger("raykiln").warning("Waiting for the Raykiln server (%s)", plain(state))
             time.sleep(min(0.05 + waited / 4, 2))
 
     def call(self, method: str, path: str, query: Mapping[str, object] | None = None, **options: Any) -> httpx.Response:

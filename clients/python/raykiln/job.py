@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 import time
 from collections.abc import Iterator
@@ -17,7 +18,8 @@ from raykiln.parcel import FilePath
 from raykiln.progress import ProgressBar
 from raykiln.results import Frame, read_archive, write_whole
 
-_PORTION_BYTES = 8 << 20  # Of a batch, in memory at once, unless one frame is larger.
+_PORTION_BYTES = 16 << 20  # Of a batch, in memory at once, unless one frame is larger.
+_SILENT_SECONDS = 60  # Twice the longest wait for a job. After this, the server's machine is taken to be gone.
 
 
 def job_path(job_id: str) -> str:
@@ -54,7 +56,7 @@ class Job:
         return self.state not in ("queued", "running", "paused")
 
     def _ask(self, method: str, part: str = "", **query: object) -> Job:
-        self.info = self._connection.json(method, self._path + part, query)
+        self.info = self._connection.json(method, self._path + part, query, timeout=_SILENT_SECONDS)
         return self
 
     def refresh(self) -> Job:
@@ -132,17 +134,18 @@ class Job:
         return self._frames(start, {"format": format or (None if self.info["formats"] else "npy")})
 
     def _frames(self, start: int, query: Json) -> Iterator[Frame]:
-        portion = 1
+        portion, buffer = 1, io.BytesIO()
         with ProgressBar(self._shows_progress) as bar:
             while start < self.info["frames"]:
                 ready = self.info["frames" if self.state == "done" else "frames_ready"]
                 if start < ready:
                     count = min(portion, ready - start)
                     span = {**query, "frames": f"{start}-{start + count - 1}"}
-                    data = self._connection.call("GET", f"{self._path}/archive.tar", span).content
-                    yield from read_archive(self, data)
+                    self._connection.call("GET", f"{self._path}/archive.tar", span, into=buffer)
+                    size = buffer.tell()
+                    yield from read_archive(self, buffer)
                     start += count
-                    portion = max(1, min(count * _PORTION_BYTES // len(data), 8 * portion))
+                    portion = max(1, min(count * _PORTION_BYTES // size, 8 * portion))
                 elif self.has_ended:
                     break
                 else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import itertools
 import json
 import re
 import secrets
@@ -137,11 +138,18 @@ class Frame(Mapping[str, Array]):
         return None
 
 
-def read_archive(job: Job, data: bytes) -> list[Frame]:
-    frames: dict[int, dict[str, bytes]] = {}
-    with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
-        for entry in archive:
-            if not entry.isfile() or not (match := re.fullmatch(r"[a-z_]+/([0-9]+)\.(png|exr|npy|json)", entry.name)):
-                raise RaykilnError(f'the server\'s archive has the unexpected name "{entry.name}"')
-            frames.setdefault(int(match[1]), {})[entry.name] = data[entry.offset_data : entry.offset_data + entry.size]
-    return [Frame(job, number, files) for number, files in frames.items()]
+def read_archive(job: Job, buffer: io.BytesIO) -> Iterator[Frame]:
+    """Of a tar, in which the files of a frame are together."""
+    buffer.seek(0)
+    with tarfile.open(fileobj=buffer, mode="r:") as archive:
+        entries = archive.getmembers()
+    for number, own in itertools.groupby(entries, _frame_number):
+        with buffer.getbuffer() as data:
+            files = {each.name: bytes(data[each.offset_data : each.offset_data + each.size]) for each in own}
+        yield Frame(job, number, files)
+
+
+def _frame_number(entry: tarfile.TarInfo) -> int:
+    if not entry.isfile() or not (match := re.fullmatch(r"[a-z_]+/([0-9]+)\.(png|exr|npy|json)", entry.name)):
+        raise RaykilnError(f'the server\'s archive has the unexpected name "{entry.name}"')
+    return int(match[1])
