@@ -81,7 +81,7 @@ static bool resize_shelves(frame_stage *self, kiln_error *error) {
     }
     self->fixed_changes = 0;
     self->device.target.forget(self->device.target.context, 0, SIZE_MAX);
-    return upload_resize(&self->device, &capacity, error);
+    return uploader_resize(&self->device, &capacity, error);
 }
 
 static bool assemble(frame_stage *self, const job_document *frame, kiln_error *error) {
@@ -111,11 +111,11 @@ static bool upload_pieces(frame_stage *self, bool *moved, kiln_error *error) {
     }
     if (self->fixed_changes != frame->fixed_changes) {
         target->forget(target->context, 0, frame->fixed_room.of[SHELF_PROTOTYPES]);
-        upload_forget_tables(&self->device);
+        uploader_forget_tables(&self->device);
         self->fixed_changes = frame->fixed_changes;
         self->emitters.count = SIZE_MAX;
         *moved = true;
-        if (!upload_piece(&self->device, frame->fixed->sections, &(shelf_counts){0}, error)) {
+        if (!uploader_piece(&self->device, frame->fixed->sections, &(shelf_counts){0}, error)) {
             return false;
         }
     }
@@ -129,7 +129,7 @@ static bool upload_pieces(frame_stage *self, bool *moved, kiln_error *error) {
                 (uint32_t)arrived->place.of[SHELF_NODES];
             *moved = true;
         }
-        if (!upload_piece(&self->device, arrived->sections, &arrived->place, error)) {
+        if (!uploader_piece(&self->device, arrived->sections, &arrived->place, error)) {
             return false;
         }
     }
@@ -143,10 +143,10 @@ static bool upload_tables(frame_stage *self, bool *moved, kiln_error *error) {
                                            SECTION_DETAILS,        SECTION_MAPS,    SECTION_RUN_LABELS,
                                            SECTION_INSTANCE_LABELS};
     const assembly *frame = &self->frame;
-    bool ok = upload_table(&self->device, SECTION_SRGB_TABLE, SPAN_OF(self->srgb_table, SRGB_VALUES), 0, NULL, error);
+    bool ok = uploader_table(&self->device, SECTION_SRGB_TABLE, SPAN_OF(self->srgb_table, SRGB_VALUES), 0, NULL, error);
     for (size_t i = 0; ok && i < sizeof TABLES / sizeof *TABLES; i++) {
-        ok = upload_table(&self->device, TABLES[i], frame->file.sections[TABLES[i]], frame->tables[TABLES[i]].count,
-                          TABLES[i] == SECTION_INSTANCES ? moved : NULL, error);
+        ok = uploader_table(&self->device, TABLES[i], frame->file.sections[TABLES[i]], frame->tables[TABLES[i]].count,
+                            TABLES[i] == SECTION_INSTANCES ? moved : NULL, error);
     }
     return ok;
 }
@@ -163,8 +163,8 @@ static bool join_worlds(frame_stage *self, const wide_tree *loose, uint32_t leve
     size_t first = stock->top.of[SHELF_NODES] + loose->node_count;
     bvh_node top;
     return scene_tree_join(roots, (uint32_t)first, depths, &top, error) &&
-           upload_nodes(&self->device, first, roots, WORLD_COUNT, error) &&
-           upload_nodes(&self->device, 0, &top, 1, error);
+           uploader_nodes(&self->device, first, roots, WORLD_COUNT, error) &&
+           uploader_nodes(&self->device, 0, &top, 1, error);
 }
 
 static bool build_loose_tree(frame_stage *self, wide_tree *tree, kiln_error *error) {
@@ -188,8 +188,8 @@ static bool upload_loose_world(frame_stage *self, bool moved, kiln_error *error)
     byte_span sections[PIECE_SECTION_COUNT] = {
         [SECTION_PRIMITIVES] = SPAN_OF(draft->primitives, draft->primitive_count),
         [SECTION_ATTRIBUTES] = SPAN_OF(draft->attributes, draft->attribute_count)};
-    if (!upload_compare(&self->loose_primitives, sections[SECTION_PRIMITIVES], &moved, error) ||
-        !upload_compare(&self->loose_attributes, sections[SECTION_ATTRIBUTES], &moved, error)) {
+    if (!uploader_compare(&self->loose_primitives, sections[SECTION_PRIMITIVES], &moved, error) ||
+        !uploader_compare(&self->loose_attributes, sections[SECTION_ATTRIBUTES], &moved, error)) {
         return false;
     }
     if (!moved) {
@@ -200,7 +200,7 @@ static bool upload_loose_world(frame_stage *self, bool moved, kiln_error *error)
     bool ok = !self->device.target.wants_bvh || build_loose_tree(self, &tree, error);
     sections[PIECE_NODES] = SPAN_OF(tree.nodes, tree.node_count);
     sections[PIECE_LEAVES] = SPAN_OF(tree.primitives, tree.primitive_count);
-    ok = ok && upload_piece(&self->device, sections, &self->frame.stock.top, error);
+    ok = ok && uploader_piece(&self->device, sections, &self->frame.stock.top, error);
     wide_tree_free(&tree);
     return ok;
 }
@@ -213,11 +213,11 @@ static bool upload_lights(frame_stage *self, bool moved, kiln_error *error) {
         changed = changed || draft->emitters[i].instance != NO_INDEX;
     }
     byte_span emitters = SPAN_OF(draft->emitters, draft->emitter_count);
-    return upload_compare(&self->emitters, emitters, &changed, error) &&
+    return uploader_compare(&self->emitters, emitters, &changed, error) &&
            (!changed || (draft_build_light_tree(draft, error) &&
-                         upload_table(&self->device, SECTION_EMITTERS, emitters, 0, NULL, error) &&
-                         upload_table(&self->device, SECTION_LIGHT_NODES,
-                                      SPAN_OF(draft->light_nodes, draft->light_node_count), 0, NULL, error)));
+                         uploader_table(&self->device, SECTION_EMITTERS, emitters, 0, NULL, error) &&
+                         uploader_table(&self->device, SECTION_LIGHT_NODES,
+                                        SPAN_OF(draft->light_nodes, draft->light_node_count), 0, NULL, error)));
 }
 
 static void frame_as_base(scene_summary *summary, const scene_summary *base) {
@@ -253,7 +253,7 @@ bool stage_show(frame_stage *self, const job_document *frame, staged_frame *out,
 void stage_free(frame_stage *self) {
     if (self) {
         assembly_free(&self->frame);
-        upload_free(&self->device);
+        uploader_free(&self->device);
         free(self->roots.items);
         free(self->loose_primitives.items);
         free(self->loose_attributes.items);

@@ -15,7 +15,7 @@ static bool allocate(uploader *self, int array, size_t bytes, kiln_error *error)
     return ok;
 }
 
-bool upload_resize(uploader *self, const shelf_counts *capacity, kiln_error *error) {
+bool uploader_resize(uploader *self, const shelf_counts *capacity, kiln_error *error) {
     self->capacity = *capacity;
     bool ok = true;
     for (size_t i = 0; ok && i < sizeof SHELF_ARRAYS / sizeof *SHELF_ARRAYS; i++) {
@@ -73,8 +73,8 @@ static bool put_raised(uploader *self, const shelf_array *to, const shelf_counts
 
 static const shelf_array NODES = {STAGE_NODES, SHELF_NODES, sizeof(bvh_node), raise_node};
 
-bool upload_piece(uploader *self, const byte_span sections[PIECE_SECTION_COUNT], const shelf_counts *place,
-                  kiln_error *error) {
+bool uploader_piece(uploader *self, const byte_span sections[PIECE_SECTION_COUNT], const shelf_counts *place,
+                    kiln_error *error) {
     static const shelf_array PRIMITIVES = {SECTION_PRIMITIVES, SHELF_PRIMITIVES, sizeof(primitive), raise_primitive};
     static const shelf_array LEAVES = {SECTION_PRIMITIVES, SHELF_LEAVES, sizeof(primitive), raise_primitive};
     static const shelf_array ATTRIBUTES = {SECTION_ATTRIBUTES, SHELF_PRIMITIVES, sizeof(triangle_attributes), NULL};
@@ -90,11 +90,11 @@ bool upload_piece(uploader *self, const byte_span sections[PIECE_SECTION_COUNT],
            put(self, &TEXELS, pyramid, sections[SECTION_SKY_PYRAMID], error);
 }
 
-bool upload_nodes(uploader *self, size_t first, const bvh_node *nodes, size_t count, kiln_error *error) {
+bool uploader_nodes(uploader *self, size_t first, const bvh_node *nodes, size_t count, kiln_error *error) {
     return put(self, &NODES, first, SPAN_OF(nodes, count), error);
 }
 
-bool upload_compare(lasting_list *copy, byte_span bytes, bool *changed, kiln_error *error) {
+bool uploader_compare(lasting_list *copy, byte_span bytes, bool *changed, kiln_error *error) {
     if (copy->count == bytes.size && (!bytes.size || memcmp(copy->items, bytes.data, bytes.size) == 0)) {
         return true;
     }
@@ -102,7 +102,7 @@ bool upload_compare(lasting_list *copy, byte_span bytes, bool *changed, kiln_err
     return lasting_copy(copy, bytes.data, bytes.size, 1) || error_no_memory(error);
 }
 
-bool upload_table(uploader *self, int array, byte_span entries, size_t kept, bool *changed, kiln_error *error) {
+bool uploader_table(uploader *self, int array, byte_span entries, size_t kept, bool *changed, kiln_error *error) {
     if (!entries.size) {
         self->is_stale[array] = true;
         return true;
@@ -112,7 +112,7 @@ bool upload_table(uploader *self, int array, byte_span entries, size_t kept, boo
     bool differs = is_whole;
     self->is_stale[array] = false;
     byte_span rest = {entries.data + kept, entries.size - kept};
-    if (!upload_compare(&self->shadows[array], rest, &differs, error) ||
+    if (!uploader_compare(&self->shadows[array], rest, &differs, error) ||
         (grows && !allocate(self, array, entries.size + rest.size / 2 + 4096, error))) {
         return false;
     }
@@ -123,13 +123,13 @@ bool upload_table(uploader *self, int array, byte_span entries, size_t kept, boo
            self->target.write(self->target.context, array, is_whole ? 0 : kept, is_whole ? entries : rest, error);
 }
 
-void upload_forget_tables(uploader *self) {
+void uploader_forget_tables(uploader *self) {
     for (size_t i = 0; i < STAGE_ARRAY_COUNT; i++) {
         self->is_stale[i] = true;
     }
 }
 
-void upload_free(uploader *self) {
+void uploader_free(uploader *self) {
     for (size_t i = 0; i < STAGE_ARRAY_COUNT; i++) {
         free(self->shadows[i].items);
     }
