@@ -20,7 +20,8 @@ typedef struct {
 
 struct render_backend {
     size_t render_size;
-    /* These two may be NULL. */
+    /* These three may be NULL. The first makes copies to the memory of results quicker, if it can. */
+    void (*pin)(frame_results *results);
     bool (*open_render)(device_render *render, kiln_error *error);
     void (*close_render)(device_render *render);
     /* The device's memory, as zeros. `release` takes NULL too. */

@@ -2,11 +2,10 @@
 
 #include "core/device/backend.h"
 
-#include <stdlib.h>
-
 enum {
     MOST_ALBEDO_SAMPLES = 16,
     ALIGNMENT = 64,
+    MOST_PINNED_BYTES = 128 << 20,
 };
 
 static size_t aligned(size_t bytes) {
@@ -106,26 +105,29 @@ static bool fetch_color(device_render *render, void *to, kiln_error *error) {
            backend_of(render)->copy(render, to, render->picture, picture_bytes(&shape), error);
 }
 
-/* Empties the results, gives them room for `bytes` of pixels, and copies the roster in after that. */
-static bool prepare(frame_results *out, size_t bytes, scene_roster roster, kiln_error *error) {
-    size_t total = bytes + ALIGNMENT;
+/* Empties the results, gives them room for `bytes` of pixels, and copies the roster in after that. Pinning costs more
+ * than it saves on one frame, so it waits until the memory is used again. */
+static bool prepare(const device_render *render, frame_results *out, size_t bytes, scene_roster roster,
+                    kiln_error *error) {
+    size_t total = bytes;
     for (int part = 0; part < ROSTER_PART_COUNT; part++) {
         total += aligned(roster.parts[part].size);
     }
-    if (total > out->capacity) {
-        results_free(out);
-        out->memory = malloc(total);
-        out->capacity = out->memory ? total : 0;
+    if (bytes && total <= out->capacity && out->capacity <= MOST_PINNED_BYTES && !out->unpin &&
+        backend_of(render)->pin) {
+        backend_of(render)->pin(out);
     }
-    *out = (frame_results){.memory = out->memory, .capacity = out->capacity};
-    for (int part = 0; out->memory && part < ROSTER_PART_COUNT; part++) {
+    if (!results_reset(out, total, error)) {
+        return false;
+    }
+    for (int part = 0; part < ROSTER_PART_COUNT; part++) {
         byte_span source = roster.parts[part];
         if (source.size) {
             out->roster.parts[part] = (byte_span){memcpy(out->memory + bytes, source.data, source.size), source.size};
         }
         bytes += aligned(source.size);
     }
-    return out->memory || error_no_memory(error);
+    return true;
 }
 
 bool device_render_results(device_render *render, uint32_t passes, frame_results *out, launch_observer observe,
@@ -136,7 +138,7 @@ bool device_render_results(device_render *render, uint32_t passes, frame_results
     if (!passes_have(passes, PASS_INSTANCE_ID)) {
         roster.parts[ROSTER_INSTANCES].size = 0;
     }
-    if (!prepare(out, host.size, roster, error)) {
+    if (!prepare(render, out, host.size, roster, error)) {
         return false;
     }
     host.memory = out->memory;

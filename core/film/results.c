@@ -4,8 +4,12 @@
 #include "core/film/data_png.h"
 #include "core/film/exr.h"
 
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum {
+    SPARE_BYTES = 16 << 10 /* So that a frame with a few more names fits in the same memory. */
+};
 
 /* The letters of a data pass's channels, and of colour's unless it is grey. */
 static const char *const CHANNELS[PASS_COUNT] = {
@@ -14,8 +18,29 @@ static const char *const CHANNELS[PASS_COUNT] = {
 
 static const render_settings UNCHANGED = {.tonemap = TONEMAP_NONE};
 
+/* Taking all the pages at once is several times quicker than a fault for each. */
+bool results_reset(frame_results *results, size_t bytes, kiln_error *error) {
+    if (bytes <= results->capacity) {
+        *results = (frame_results){.memory = results->memory, .capacity = results->capacity, .unpin = results->unpin};
+        return true;
+    }
+    results_free(results);
+    size_t capacity = bytes + SPARE_BYTES - bytes % SPARE_BYTES;
+    void *memory = mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (memory == MAP_FAILED) {
+        return error_no_memory(error);
+    }
+    *results = (frame_results){.memory = memory, .capacity = capacity};
+    return true;
+}
+
 void results_free(frame_results *results) {
-    free(results->memory);
+    if (results->unpin) {
+        results->unpin(results->memory);
+    }
+    if (results->memory) {
+        munmap(results->memory, results->capacity);
+    }
     *results = (frame_results){0};
 }
 

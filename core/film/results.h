@@ -22,8 +22,11 @@ typedef struct {
     scene_roster roster; /* It has the instances only with that pass. */
     uint8_t *memory;
     size_t capacity;
+    void (*unpin)(void *memory); /* Set while a device has the memory pinned. Free it before that device. */
 } frame_results;
 
+/* Empties it, and leaves it at least this much `memory`, in whole pages. */
+bool results_reset(frame_results *results, size_t bytes, kiln_error *error);
 /* Leaves it empty and usable. */
 void results_free(frame_results *results);
 

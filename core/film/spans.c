@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    ROUNDS_TO_DOUBLE = 4
+    ROUNDS_TO_DOUBLE = 2
 };
 
 bool span_list_add(span_list *list, step_span span, kiln_error *error) {

@@ -44,5 +44,5 @@ typedef struct {
 /* Takes the most that one tile_work can hold from the front of a span that is not empty. */
 tile_work step_span_take(step_span *span, uint32_t height);
 
-/* The end of the round of adaptive sampling that has this sample: 4, 8, ... 32, 40, 48, 56, 64, 80, and so on. */
+/* The end of the round of adaptive sampling that has this sample: 4, 8, 12, 16, 24, 32, 48, 64, and so on. */
 uint32_t round_end(uint32_t sample);

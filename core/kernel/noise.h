@@ -3,7 +3,7 @@
  * Samples come in rounds whose ends are fixed. After a round, how far it moved a pixel's mean tells of that pixel's
  * variance, so paths record nothing for it. Those estimates are the foot of a 4-to-1 pyramid. A pixel that was judged
  * by its own samples alone would stop just because it had missed its rare bright paths, and darken the picture; so its
- * error is the largest that the levels above show around it. */
+ * error is that of its near neighbours, unless it alone or the wider cells show a good deal more. */
 #pragma once
 
 #include "core/kernel/cells.h"
@@ -84,9 +84,11 @@ KERNEL_FN float noise_around(const noise_map *map, uint32_t level, uint32_t colu
 
 /* Once the pyramid is built. A pixel that rests wakes again if its neighbours find more noise. */
 KERNEL_FN void noise_decide(const noise_map *map, uint32_t pixel) {
-    float variance = 0;
+    const float weights[NOISE_LEVELS] = {0.25f, 1, 0.5f, 0.5f};
+    float variance = weights[0] * map->levels[0][pixel].variance;
+    KERNEL_UNROLL
     for (uint32_t level = 1; level < NOISE_LEVELS; level++) {
-        variance = max_f(variance, noise_around(map, level, pixel % map->width, pixel / map->width));
+        variance = max_f(variance, weights[level] * noise_around(map, level, pixel % map->width, pixel / map->width));
     }
     noise_pixel *state = &map->pixels[pixel];
     state->rests = state->samples >= NOISE_LEAST_SAMPLES && variance < square(map->target) * (float)state->samples;

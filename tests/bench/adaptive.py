@@ -13,8 +13,12 @@ from bench import catalogue, compare
 from bench.catalogue import Benchmark
 from harness import Client, Daemon
 
-TARGETS = {"cover": [0.03, 0.02, 0.015], "skull": [0.2, 0.1, 0.05]}
-OTHER_TARGETS = [0.05, 0.02]
+# Each `noise`, with the most samples for a pixel.
+TARGETS = {
+    "cover": [(0.03, 256), (0.02, 1024), (0.015, 1024), (0.01, 4096)],
+    "skull": [(0.2, 256), (0.1, 256), (0.1, 1024), (0.05, 1024)],
+}
+OTHER_TARGETS = [(0.05, 256), (0.02, 1024)]
 
 
 @dataclass(frozen=True)
@@ -55,13 +59,17 @@ def times_sooner(trial: Trial, uniform: list[Trial], measure: str) -> float:
     )
 
 
-def measure_scene(client: Client, benchmark: Benchmark, samples: int, reference_samples: int) -> None:
+def measure_scene(client: Client, benchmark: Benchmark, reference_samples: int) -> None:
     judge = Judge(client, benchmark, reference_samples)
-    uniform = [judge.trial(samples=1 << power) for power in range(4, (2 * samples).bit_length())]
-    for target in TARGETS.get(benchmark.name, OTHER_TARGETS):
-        trial = judge.trial(samples=samples, noise=target)
+    uniform = [judge.trial(samples=16)]
+    for target, most in TARGETS.get(benchmark.name, OTHER_TARGETS):
+        trial = judge.trial(samples=most, noise=target)
+        while uniform[-1].samples < 2 * most and (
+            uniform[-1].rms > trial.rms or uniform[-1].percentile_99 > trial.percentile_99
+        ):
+            uniform.append(judge.trial(samples=16 << len(uniform)))
         print(
-            f"{benchmark.name}, noise {target}: {trial.seconds:.3f} s, {trial.samples:.0f} samples, "
+            f"{benchmark.name}, noise {target} within {most} samples: {trial.seconds:.3f} s, {trial.samples:.0f} samples, "
             f"RMS error {trial.rms:.4f} {times_sooner(trial, uniform, 'rms'):.2f}x sooner, "
             f"99th percentile {trial.percentile_99:.4f} {times_sooner(trial, uniform, 'percentile_99'):.2f}x sooner, "
             f"brightness {trial.brightness - 1:+.2%}"
@@ -73,14 +81,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda:0", help="cpu takes a quarter of the width and height")
     parser.add_argument("--scenes", default="cover,skull", help="skull is found in RAYKILN_SAMPLES")
-    parser.add_argument("--samples", type=int, default=1024, help="the most for a pixel")
     parser.add_argument("--reference-samples", type=int, default=16384)
     options = parser.parse_args()
     with Daemon(devices=options.device) as daemon:
         for name in options.scenes.split(","):
             if benchmark := catalogue.find(name):
                 sized = benchmark.at_quarter_size() if options.device == "cpu" else benchmark
-                measure_scene(daemon.client, sized, options.samples, options.reference_samples)
+                measure_scene(daemon.client, sized, options.reference_samples)
             else:
                 print(f"{name}: not found")
 

@@ -78,6 +78,18 @@ static bool cuda_trace(device_render *render, const pixel_work *work, launch_obs
     return ok;
 }
 
+static void unpin(void *memory) {
+    (void)cudaHostUnregister(memory);
+}
+
+static void cuda_pin(frame_results *results) {
+    if (cudaHostRegister(results->memory, results->capacity, cudaHostRegisterDefault) == cudaSuccess) {
+        results->unpin = unpin;
+    } else {
+        (void)cudaGetLastError(); /* Or CUB would take it for its own. */
+    }
+}
+
 static bool cuda_copy(device_render *render, void *to, const void *from, size_t bytes, kiln_error *error) {
     cudaStream_t stream = stream_of(render);
     cudaError_t status = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
@@ -126,6 +138,7 @@ static const void *cuda_view_picture(device_render *render, size_t bytes, kiln_e
 
 const render_backend CUDA_RENDERING = {
     .render_size = sizeof(cuda_render),
+    .pin = cuda_pin,
     .open_render = cuda_open_render,
     .close_render = cuda_close_render,
     .allocate = allocate_memory,

@@ -23,7 +23,7 @@ static void rounds_are_aligned_powers_of_two(void **state) {
         assert_true(size >= NOISE_FIRST_ROUND && (size & (size - 1)) == 0 && start % size == 0);
         assert_int_equal(round_end(start + size - 1), start + size);
     }
-    assert_int_equal(rounds, 68);
+    assert_int_equal(rounds, 36);
 }
 
 /* Each pixel's second round moves its mean from 0 to 0.1 or leaves it, so that its cell has a variance of 4 or 0. */
