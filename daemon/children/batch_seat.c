@@ -106,8 +106,13 @@ static bool begin_frame(seat_job *job, uint64_t step, kiln_error *error) {
     self->part = step % steps_of(nominal) ? step : 0;
     self->is_whole = false;
     const job_document *frame = document_frame(self->batch, self->number, error);
-    if (!frame || !(self->film.render = device_render_begin(scene, &frame->view, error))) {
-        return error_prefix(error, "frame %u", self->number);
+    if (!frame) {
+        return false;
+    }
+    if ((job->order.view.batch.changes_scene && !device_scene_set_frame(scene, frame, error)) ||
+        !(self->film.render = device_render_begin(scene, &frame->view, error))) {
+        document_frame_blame(self->batch, error);
+        return false;
     }
     self->settings = frame->view.render;
     job->path_worth =

@@ -59,8 +59,9 @@ static loaded_scene *load(loaded_scenes *scenes, const wanted_scene *wanted, kil
     entry->key = *key;
     pthread_mutex_unlock(&scenes->lock);
     file_path folder = path_in_scene(scenes->root, key, "");
-    device_scene *scene = device_scene_load(scenes->target, path_join(folder.text, "scene").text,
-                                            path_join(folder.text, "bvh").text, error);
+    device_scene *scene = wanted->is_stock ? device_scene_open_stock(scenes->target, folder.text, wanted->bytes, error)
+                                           : device_scene_load(scenes->target, path_join(folder.text, "scene").text,
+                                                               path_join(folder.text, "bvh").text, error);
     pthread_mutex_lock(&scenes->lock);
     pthread_cond_broadcast(&scenes->load_ended);
     if (!scene) {

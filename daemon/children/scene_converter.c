@@ -1,5 +1,6 @@
 /* A converter's work on the frames of a scene. */
 #include "core/accel/bvh_file.h"
+#include "core/batch/stock.h"
 #include "core/denoise/denoise.h"
 #include "core/flatten/flatten.h"
 #include "daemon/children/converter.h"
@@ -11,6 +12,9 @@
 
 static bool import(const char *root, const convert_order *order, job_document *document, const char *folder,
                    error_list *warnings, kiln_error *error) {
+    if (document->frames.changes_scene) {
+        return stock_import(document, path_join(root, "files").text, folder, order->with_bvh, warnings, error);
+    }
     file_path scene = path_join(folder, "scene");
     return flatten_scene(document, path_join(root, "files").text, scene.text, warnings, error) &&
            (!order->with_bvh || bvh_file_build(scene.text, path_join(folder, "bvh").text, error));

@@ -116,10 +116,6 @@ uint64_t devices_least_capacity(const service *daemon, uint64_t mask, device_kin
 }
 
 bool engine_check_fits(const service *daemon, const job_view *view, uint64_t mask, kiln_error *error) {
-    if (view->batch.changes_scene) {
-        error_set(error, ERROR_INVALID, "a frame may change only \"camera\" and \"render\"");
-        return error_locate(error, "/frames");
-    }
     if (view->render.denoise && view->batch.count) {
         error_set(error, ERROR_INVALID, "a batch cannot be denoised; raise \"samples\", or set a \"noise\"");
         return error_locate(error, "/render/denoise");

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from e2e import scenes
-from e2e.checks import events, listed, on_small_disk, png, problem
+from e2e.checks import events, listed, on_small_disk, png, problem, put_asset
 from harness import Daemon, Scene, wait_for
 
 BASE = scenes.still_life(seed=7, passes=["color", "depth", "object_id"])
@@ -74,9 +74,11 @@ def test_each_frame_is_the_same_job_sent_alone(client):
         {"camera": {"from": [1, 2, 2], "fov": 60}},
         {"render": {"width": 17, "height": 41, "samples": 9, "exposure": 1}},
         {"render": {"noise": 0.2, "samples": 64}},
+        {"objects": {"thing5": {"transform": {"rotate": [0, 40, 10]}}, "thing1": {"transform": {"scale": 0.9}}}},
+        {"objects": {"thing5": {"material": {"type": "pbr", "color": "#3366cc"}}}},
     ]
     job = client.wait(client.submit(Scene({**BASE, "frames": {"file": "f.jsonl"}}, {"f.jsonl": lines(changes)})))
-    assert (job["state"], job["frames"], job["frames_done"], job["progress"]) == ("done", 4, 4, 1)
+    assert (job["state"], job["frames"], job["frames_done"], job["progress"]) == ("done", 6, 6, 1)
     paths = 0
     for number, change in enumerate(changes):
         single = client.wait(client.submit(alone(BASE, change, number)))
@@ -85,6 +87,37 @@ def test_each_frame_is_the_same_job_sent_alone(client):
             expected = client.get(f"/v1/jobs/{single['id']}/{name}", **query).expect(200).body
             assert client.get(f"/v1/jobs/{job['id']}/{name}", frame=number, **query).body == expected, (number, query)
     assert job["stats"]["samples"] == paths
+
+
+def test_files_differ_from_frame_to_frame(ada):
+    wide = scenes.ply([[-2, -1, 0], [2, -1, 0], [0, 1, 0]])
+    names = ["a.ply", f"sha256:{put_asset(ada, wide)}", "a.ply"]
+    document = scenes.of(scenes.mesh_file("a.ply", name="part"), camera=scenes.FRONT_CAMERA)
+    document["render"]["seed"] = 0
+    changes = [{"objects": {"part": {"file": name}}} for name in names]
+    files = {"a.ply": scenes.ply(), "f.jsonl": lines(changes)}
+    batch = {**document, "frames": {"file": "f.jsonl"}}
+    job_id = ada.submit(Scene(batch, files))
+    for number, change in enumerate(changes):
+        expected = ada.render(Scene(alone(document, change, number), files))
+        np.testing.assert_array_equal(frame(ada, job_id, number, wait=60).expect(200).pixels(), expected)
+
+    broken = {**files, "b.ply": scenes.ply()[:-5], "f.jsonl": lines([{}, {"objects": {"part": {"file": "b.ply"}}}])}
+    job = ada.wait(ada.submit(Scene(batch, broken)))
+    assert (job["state"], job["frames_done"], job["stats"]["samples"]) == ("failed", 0, 0)
+    assert job["error"]["pointer"] == "/frames/1/objects/part/file"
+    problem(ada.get(f"/v1/jobs/{job['id']}/archive.zip"), 409, "failed")
+
+
+def test_a_frame_that_fails_leaves_those_before_it(ada):
+    """A PNG cannot hold such an ID."""
+    document = {**BASE, "render": {**scenes.SMALL, "formats": {"object_id": "png"}}}
+    late = {"objects": {"late": scenes.sphere(id=70_000)}}
+    job = ada.wait(ada.submit({**document, "frames": [{}, {}, late]}))
+    assert (job["state"], job["frames_ready"]) == ("failed", 2)
+    assert "frame 2" in job["error"]["detail"]
+    assert png(ada.get(f"/v1/jobs/{job['id']}/image.png", frame=1)).any()
+    ada.get(f"/v1/jobs/{job['id']}/archive.zip").expect(200)
 
 
 def test_a_wrong_change_far_down_is_refused_with_its_line(ada):
