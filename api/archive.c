@@ -1,6 +1,6 @@
 /* A piece of a file is read only when the piece before has gone into the socket, so memory does not grow with the
- * files' sizes. A zip ends with a list of its files, for which libarchive keeps about 100 bytes each; a tar has none.
- */
+ * files' sizes. A zip ends with a list of its files, for which libarchive keeps about 200 bytes each, so the
+ * files of zips are counted. A tar has no such list. */
 #include "api/archive.h"
 
 #include "api/await.h"
@@ -9,14 +9,20 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
-    PIECE_BYTES = 256 << 10
+    PIECE_BYTES = 256 << 10,
+    MOST_ZIP_FILES = 500000,
+    MOST_LISTED_FILES = 2 * MOST_ZIP_FILES, /* In all zips that are being sent, */
+    UNCOUNTED_FILES = 5000,                 /* beyond this many in each. */
 };
+
+static _Atomic uint64_t listed_files;
 
 struct archive_feed {
     exchange *call;
@@ -31,6 +37,7 @@ struct archive_feed {
     result_file file; /* What is left of the one being sent. */
 
     struct archive *writer;
+    uint64_t listed; /* Its part of `listed_files`. */
     bool is_complete, is_abandoned;
     uint8_t *packed; /* What libarchive has written, from `sent` on. */
     size_t size, sent, capacity;
@@ -43,6 +50,7 @@ void archive_feed_close(archive_feed *feed) {
     }
     feed->is_abandoned = true;
     archive_write_free(feed->writer);
+    listed_files -= feed->listed;
     if (feed->file.size) {
         close(feed->file.fd);
     }
@@ -232,6 +240,19 @@ static bool check_frames(archive_feed *feed, uint32_t frames) {
     return true;
 }
 
+static bool check_zip_size(archive_feed *feed) {
+    uint64_t files = (uint64_t)(feed->last_frame - feed->frame + 1) * feed->files.count;
+    if (files > MOST_ZIP_FILES) {
+        return reply_problem(feed->call, MHD_HTTP_CONTENT_TOO_LARGE,
+                             "a zip holds at most %d files; ask for fewer \"frames\" at a time, or for archive.tar",
+                             MOST_ZIP_FILES);
+    }
+    feed->listed = files > UNCOUNTED_FILES ? files - UNCOUNTED_FILES : 0;
+    return (listed_files += feed->listed) <= MOST_LISTED_FILES || !feed->listed ||
+           reply_problem(feed->call, MHD_HTTP_SERVICE_UNAVAILABLE,
+                         "too many large zips are being sent; try again later, or ask for archive.tar");
+}
+
 static bool open_feed(archive_feed *feed, const char *id, archive_kind kind) {
     exchange *call = feed->call;
     const request_query *query = &call->query;
@@ -245,7 +266,7 @@ static bool open_feed(archive_feed *feed, const char *id, archive_kind kind) {
     return (service_list_results(call->jobs, &call->who, id, query->passes,
                                  query->has_format ? &query->result.format : NULL, &feed->files, &error) ||
             reply_error(call, &error)) &&
-           check_frames(feed, frames) && open_writer(feed, kind);
+           check_frames(feed, frames) && (kind == ARCHIVE_OF_TAR || check_zip_size(feed)) && open_writer(feed, kind);
 }
 
 void archive_send(exchange *call, const char *id, archive_kind kind) {

@@ -20,3 +20,6 @@ foreach(folder core daemon api)
         set_tests_properties(${name} PROPERTIES TIMEOUT 300)
     endforeach()
 endforeach()
+
+# Its mocks come first, and so take the place of calls whose files are linked for their other calls.
+target_link_options(test_supervision PRIVATE LINKER:--allow-multiple-definition)

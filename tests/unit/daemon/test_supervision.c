@@ -1,5 +1,5 @@
 /* The service with GPUs and an importer that misbehave on request. This file defines the calls of device.h, flatten.h
- * and bvh_file.h, so the linker leaves out the real ones, in the children too.
+ * and bvh_file.h, so they replace the real ones, in the children too.
  *
  * A job's seed chooses what the device does, and its sphere's radius what the importer does. A picture's red channel is
  * the mean of its sample numbers, which shows a sample that is missing or traced twice. */
