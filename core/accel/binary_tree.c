@@ -12,6 +12,7 @@
 enum {
     BLOCK_PIECES = 1 << 15,
     ALWAYS_SPLIT_TRIANGLES = 500000,
+    ALWAYS_SPLIT_OF_MANY = 20000,
     SAMPLE_SIZE = 4096,
     LOOSE_BOX_RATIO = 32,
 };
@@ -143,8 +144,8 @@ static void bound_block(void *context, size_t block) {
 
 /* Looking for splits makes a build several times as long. A scan or a fine grid gains nothing by them, so a large mesh
  * is split only if a sample finds many boxes far larger than the typical triangle. */
-static bool is_worth_splitting(const prototype *run, const primitive *primitives) {
-    if (run->triangle_count <= ALWAYS_SPLIT_TRIANGLES) {
+static bool is_worth_splitting(const prototype *run, const primitive *primitives, split_rule rule) {
+    if (run->triangle_count <= (rule == SPLIT_ONLY_ONE ? ALWAYS_SPLIT_TRIANGLES : ALWAYS_SPLIT_OF_MANY)) {
         return run->triangle_count > 0;
     }
     float box_areas[SAMPLE_SIZE];
@@ -171,14 +172,14 @@ static float_box box_of_root(const binary_node *root, const struct RTCBuildPrimi
                                          v3(only->upper_x, only->upper_y, only->upper_z)};
 }
 
-bool binary_tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, bool may_split,
+bool binary_tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, split_rule rule,
                        binary_tree *out, kiln_error *error) {
     size_t count = prototype_size(run);
     if (!count) {
         return true;
     }
     /* A ray would walk a split instance once for each piece. */
-    bool splits = may_split && !run->instance_count && is_worth_splitting(run, primitives);
+    bool splits = rule != SPLIT_NEVER && !run->instance_count && is_worth_splitting(run, primitives, rule);
     size_t capacity = splits ? 2 * count : count;
     struct RTCBuildPrimitive *pieces = aligned_alloc(alignof(struct RTCBuildPrimitive), capacity * sizeof *pieces);
     if (!pieces) {

@@ -36,8 +36,15 @@ typedef struct {
     binary_branch root; /* Its node is NULL if there are no primitives. */
 } binary_tree;
 
-/* `primitives` starts at the prototype's first. Splitting triangles makes a better tree, more slowly. */
-bool binary_tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, bool may_split,
+/* Splitting triangles can make a better tree, and makes the build several times as long. */
+typedef enum {
+    SPLIT_NEVER,
+    SPLIT_ONE_OF_MANY, /* The scene may have many trees like it. */
+    SPLIT_ONLY_ONE,
+} split_rule;
+
+/* `primitives` starts at the prototype's first. */
+bool binary_tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, split_rule splits,
                        binary_tree *out, kiln_error *error);
 /* Also after a build that failed. */
 void binary_tree_free(binary_tree *tree);

@@ -1,18 +1,19 @@
 #include "core/accel/scene_tree.h"
 
 /* A batch builds the loose world's tree for each frame, so that one does without splits. */
-static bool add_run(wide_tree *out, RTCDevice embree, const prototype *run, const primitive *primitives,
-                    bool is_loose_world, uint32_t root, uint32_t *levels, kiln_error *error) {
+static bool add_run(wide_tree *out, RTCDevice embree, const prototype *run, const primitive *primitives, uint32_t index,
+                    uint32_t root, uint32_t *levels, kiln_error *error) {
+    split_rule rule = index == WORLD_FIXED ? SPLIT_ONLY_ONE : SPLIT_ONE_OF_MANY;
     binary_tree binary = {0};
-    bool ok = binary_tree_build(embree, run, primitives, !is_loose_world, &binary, error) &&
+    bool ok = binary_tree_build(embree, run, primitives, index == WORLD_LOOSE ? SPLIT_NEVER : rule, &binary, error) &&
               wide_tree_add(out, &binary, primitives, root, levels, error);
     binary_tree_free(&binary);
     return ok;
 }
 
-bool scene_tree_of_run(RTCDevice embree, const prototype *run, const primitive *primitives, bool is_loose_world,
+bool scene_tree_of_run(RTCDevice embree, const prototype *run, const primitive *primitives, uint32_t index,
                        wide_tree *out, uint32_t *levels, kiln_error *error) {
-    return wide_tree_open(out, 1, error) && add_run(out, embree, run, primitives, is_loose_world, 0, levels, error);
+    return wide_tree_open(out, 1, error) && add_run(out, embree, run, primitives, index, 0, levels, error);
 }
 
 bool scene_tree_join(bvh_node roots[WORLD_COUNT], uint32_t first_node, tree_depths depths, bvh_node *top,
@@ -31,7 +32,7 @@ bool scene_tree_build(RTCDevice embree, const scene_file *scene, wide_tree *out,
     uint32_t count = (uint32_t)scene->prototype_count;
     bool ok = wide_tree_open(out, count + WORLD_COUNT, error);
     for (uint32_t i = 0; ok && i < count; i++) {
-        ok = add_run(out, embree, &scene->prototypes[i], scene_file_run(scene, i), i == WORLD_LOOSE, i,
+        ok = add_run(out, embree, &scene->prototypes[i], scene_file_run(scene, i), i, i,
                      i < WORLD_COUNT ? &depths->world : &depths->prototype, error);
     }
     if (!ok) {

@@ -9,8 +9,8 @@ typedef struct {
 } tree_depths;
 
 /* These start from an `out` of {0}, which the caller frees even if they fail. */
-/* One world's or prototype's tree, with its root as node 0. */
-bool scene_tree_of_run(RTCDevice embree, const prototype *run, const primitive *primitives, bool is_loose_world,
+/* One world's or prototype's tree, with its root as node 0. Every `index` past the worlds' gives the same. */
+bool scene_tree_of_run(RTCDevice embree, const prototype *run, const primitive *primitives, uint32_t index,
                        wide_tree *out, uint32_t *levels, kiln_error *error);
 /* The root of each prototype is the node with its index, and the worlds are joined. */
 bool scene_tree_build(RTCDevice embree, const scene_file *scene, wide_tree *out, tree_depths *depths,

@@ -13,16 +13,16 @@ typedef struct {
     const scene_draft *draft;
     const object_spec *object;
     const loaded_model *model;
-    uint32_t *last_material_id;
     uint32_t file;
     bool flag; /* The last argument of the function that orders the piece. */
 } piece_wish;
 
-static scene_draft draft_beside(const scene_draft *frame, const job_document *document) {
-    return (scene_draft){.document = document,
-                         .files_folder = frame->files_folder,
-                         .warnings = frame->warnings,
-                         .suits_any_material = true};
+static scene_draft *begin_draft(piece_draft *out, const piece_wish *wish, const job_document *document) {
+    out->draft = (scene_draft){.document = document,
+                               .files_folder = wish->draft->files_folder,
+                               .warnings = &out->warnings,
+                               .suits_any_material = true};
+    return &out->draft;
 }
 
 /* Measures now what frames would otherwise measure again and again. */
@@ -44,7 +44,7 @@ static bool make_model(piece_store *store, const void *context, piece_draft *out
     (void)store;
     const piece_wish *wish = context;
     loaded_model model = *wish->model;
-    out->draft = draft_beside(wish->draft, wish->draft->document);
+    begin_draft(out, wish, wish->draft->document);
     if (!draft_read_model(&out->draft, wish->object, &model, error)) {
         return false;
     }
@@ -53,8 +53,6 @@ static bool make_model(piece_store *store, const void *context, piece_draft *out
             return error_no_memory(error);
         }
     }
-    out->facts.first_material_id = *wish->last_material_id + 1;
-    *wish->last_material_id += (uint32_t)model.data.material_count;
     return heap_pack_model(&model.data, &out->heap, &out->heap_size, error);
 }
 
@@ -67,20 +65,32 @@ static piece *if_unpacked(piece *found, kiln_error *error) {
 }
 
 piece *piece_of_model(piece_store *store, const scene_draft *draft, const object_spec *object,
-                      const loaded_model *model, uint32_t *last_material_id, kiln_error *error) {
+                      const loaded_model *model, kiln_error *error) {
     const document_file *file = model->file == NO_FILE ? NULL : &draft->document->files[model->file];
     /* Its path decides which companions it finds. */
     digest source = file ? piece_key("file", file->sha256.hex, draft->document->companion_count ? file->path : NULL,
                                      NUMBERS_OF(model->as_points, model->attribute != NULL))
                          : *object->mesh.contents;
     piece_wish wish = {.draft = draft, .object = object, .model = model};
-    wish.last_material_id = last_material_id;
-    piece_order order = {piece_key("model", source.hex, model->attribute, NUMBERS_OF(0)), true, make_model, &wish};
+    piece_order order = {piece_key("model", source.hex, model->attribute, NUMBERS_OF(0)), true, make_model, &wish,
+                         draft->warnings};
     piece *found = pieces_get(store, &order, error);
     if (found && !found->unpacked) {
         found->unpacked = heap_unpack_model(found->sections[PIECE_HEAP], &found->memory);
     }
     return if_unpacked(found, error);
+}
+
+static bool make_numbering(piece_store *store, const void *context, piece_draft *out, kiln_error *error) {
+    (void)store;
+    (void)error;
+    out->facts.first_material_id = *(const uint32_t *)context;
+    return true;
+}
+
+piece *piece_of_numbering(piece_store *store, const loaded_model *model, uint32_t next_id, kiln_error *error) {
+    digest key = piece_key("numbering", model->contents.hex, NULL, NUMBERS_OF(0));
+    return pieces_get(store, &(piece_order){key, true, make_numbering, &next_id, NULL}, error);
 }
 
 static bool make_shape(piece_store *store, const void *context, piece_draft *out, kiln_error *error) {
@@ -90,17 +100,17 @@ static bool make_shape(piece_store *store, const void *context, piece_draft *out
         object.mesh.geometry = 0;
     }
     job_document alone = {.objects = &object, .object_count = 1};
-    scene_draft *draft = &out->draft;
-    *draft = draft_beside(wish->draft, &alone);
+    scene_draft *draft = begin_draft(out, wish, &alone);
     bool ok = draft_load_shapes(draft, error) && draft_place_alone(draft, draft->object_shapes[0], error) &&
               heap_pack_shape(&draft->shapes[draft->object_shapes[0]], &out->heap, &out->heap_size, error);
     if (ok) {
         draft_sections(draft, out->sections);
     }
     draft->document = NULL;
-    return ok && (!store->with_bvh || (pieces_embree(store, error) &&
-                                       scene_tree_of_run(store->embree, draft->prototypes, draft->primitives, false,
-                                                         &out->tree, &out->facts.depths.prototype, error)));
+    return ok &&
+           (!store->with_bvh || (pieces_embree(store, error) &&
+                                 scene_tree_of_run(store->embree, draft->prototypes, draft->primitives, WORLD_COUNT,
+                                                   &out->tree, &out->facts.depths.prototype, error)));
 }
 
 static digest key_of_shape(const object_spec *object) {
@@ -115,7 +125,8 @@ static digest key_of_shape(const object_spec *object) {
 }
 
 piece *piece_of_shape(piece_store *store, const scene_draft *draft, const object_spec *object, kiln_error *error) {
-    piece_order order = {key_of_shape(object), false, make_shape, &(piece_wish){.draft = draft, .object = object}};
+    piece_order order = {key_of_shape(object), false, make_shape, &(piece_wish){.draft = draft, .object = object},
+                         draft->warnings};
     piece *found = pieces_get(store, &order, error);
     if (found && !found->unpacked) {
         found->unpacked = heap_unpack_shape(found->sections[PIECE_HEAP], &found->memory);
@@ -133,8 +144,7 @@ static bool make_image(piece_store *store, const void *context, piece_draft *out
                           .material_count = !is_sky,
                           .files = &wish->draft->document->files[wish->file],
                           .file_count = 1};
-    scene_draft *draft = &out->draft;
-    *draft = draft_beside(wish->draft, &alone);
+    scene_draft *draft = begin_draft(out, wish, &alone);
     bool ok = draft_load_images(draft, error) && (!is_sky || draft_measure_sky(draft, error));
     draft->document = NULL;
     if (ok) {
@@ -151,7 +161,7 @@ piece *piece_of_image(piece_store *store, const scene_draft *draft, uint32_t fil
     digest key = piece_key("image", named->sha256.hex, named->holder ? named->holder->hex : NULL,
                            NUMBERS_OF(named->image, is_sky));
     return pieces_get(
-        store, &(piece_order){key, true, make_image, &(piece_wish){.draft = draft, .file = file, .flag = is_sky}},
+        store, &(piece_order){key, true, make_image, &(piece_wish){.draft = draft, .file = file, .flag = is_sky}, NULL},
         error);
 }
 
@@ -171,14 +181,13 @@ static bool make_albedos(piece_store *store, const void *context, piece_draft *o
 
 piece *piece_of_albedos(piece_store *store, bool with_glass, kiln_error *error) {
     digest key = piece_key("albedos", NULL, NULL, NUMBERS_OF(with_glass));
-    return pieces_get(store, &(piece_order){key, false, make_albedos, &(piece_wish){.flag = with_glass}}, error);
+    return pieces_get(store, &(piece_order){key, false, make_albedos, &(piece_wish){.flag = with_glass}, NULL}, error);
 }
 
 static bool make_fixed_world(piece_store *store, const void *context, piece_draft *out, kiln_error *error) {
     const piece_wish *wish = context;
     const scene_draft *frame = wish->draft;
-    scene_draft *draft = &out->draft;
-    *draft = draft_beside(frame, frame->document);
+    scene_draft *draft = begin_draft(out, wish, frame->document);
     draft->skips[WORLD_LOOSE] = true;
     draft->written = frame->written;
     draft->roster_objects = frame->roster_objects;
@@ -226,6 +235,7 @@ piece *piece_of_fixed_world(piece_store *store, const scene_draft *draft, bool a
     digest objects = digest_finish(&hash);
     digest key = piece_key("fixed", objects.hex, NULL, SPAN_OF(&draft->summary.origin, about_origin));
     return pieces_get(store,
-                      &(piece_order){key, false, make_fixed_world, &(piece_wish){.draft = draft, .flag = about_origin}},
+                      &(piece_order){key, false, make_fixed_world, &(piece_wish){.draft = draft, .flag = about_origin},
+                                     draft->warnings},
                       error);
 }

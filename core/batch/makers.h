@@ -5,11 +5,13 @@
 #include "core/batch/pieces.h"
 #include "core/flatten/expansion.h"
 
-/* These two are unpacked. A new model takes the material IDs after `last_material_id`, and raises it. */
+/* These two are unpacked. */
 piece *piece_of_model(piece_store *store, const scene_draft *draft, const object_spec *object,
-                      const loaded_model *model, uint32_t *last_material_id, kiln_error *error);
+                      const loaded_model *model, kiln_error *error);
 piece *piece_of_shape(piece_store *store, const scene_draft *draft, const object_spec *object, kiln_error *error);
 
+/* The IDs of a supplied model's materials. Those of a new model start at `next_id`. */
+piece *piece_of_numbering(piece_store *store, const loaded_model *model, uint32_t next_id, kiln_error *error);
 piece *piece_of_image(piece_store *store, const scene_draft *draft, uint32_t file, bool is_sky, kiln_error *error);
 piece *piece_of_albedos(piece_store *store, bool with_glass, kiln_error *error);
 /* It lies about its own origin, or with `about_origin` about the one that the draft has chosen. */

@@ -96,39 +96,56 @@ static bool open_stored(piece_store *store, piece *self, const char *path, kiln_
     return ok;
 }
 
+static bool check_total(uint64_t bytes, kiln_error *error) {
+    return bytes >> 30 < LIMIT_STOCK_GIB ||
+           error_set(error, ERROR_TOO_LARGE,
+                     "the batch's meshes and images take over %d GiB once they are decoded; split it into several jobs",
+                     LIMIT_STOCK_GIB);
+}
+
+static uint64_t total_bytes(const byte_span *sections) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < PIECE_SECTION_COUNT; i++) {
+        bytes += sections[i].size;
+    }
+    return bytes;
+}
+
 static bool store_piece(piece_store *store, piece *self, const byte_span *sections, const char *path,
                         kiln_error *error) {
-    for (size_t i = 0; i < PIECE_SECTION_COUNT; i++) {
-        store->stored_bytes += sections[i].size;
+    if (store->written_bytes) {
+        *store->written_bytes += total_bytes(sections);
     }
-    if (store->stored_bytes >> 30 >= LIMIT_STOCK_GIB) {
-        return error_set(error, ERROR_TOO_LARGE,
-                         "the batch's meshes and images take over %d GiB once they are decoded; split it into several "
-                         "jobs",
-                         LIMIT_STOCK_GIB);
-    }
-    if (!sections_write(path, PIECE_FORMAT, sections, PIECE_SECTION_COUNT, false, error) ||
-        !open_stored(store, self, path, error)) {
-        return false;
-    }
-    self->is_stored = true;
+    return sections_write(path, PIECE_FORMAT, sections, PIECE_SECTION_COUNT, false, error) &&
+           open_stored(store, self, path, error);
+}
+
+static bool count_piece(piece_store *store, piece *self, error_list *warnings, kiln_error *error) {
+    self->is_counted = true;
     shelf_counts size = piece_size(self);
     for (shelf_kind shelf = 0; shelf < SHELF_COUNT; shelf++) {
         store->stored.of[shelf] += size.of[shelf];
     }
-    store->has_extras |= sections[SECTION_EXTRAS].size > 0;
-    return true;
+    store->has_extras |= self->sections[SECTION_EXTRAS].size > 0;
+    byte_span told = self->sections[PIECE_WARNINGS];
+    for (size_t i = 0; i < told.size / sizeof(kiln_error); i++) {
+        *error_list_add(warnings) = ((const kiln_error *)told.data)[i];
+    }
+    store->stored_bytes += total_bytes(self->sections);
+    return check_total(store->stored_bytes, error);
 }
 
 static bool make_piece(piece_store *store, piece *self, const piece_order *order, const char *path, kiln_error *error) {
     piece_draft made = {0};
-    bool ok = order->make(store, order->context, &made, error);
+    bool ok = (!store->written_bytes || check_total(*store->written_bytes, error)) &&
+              order->make(store, order->context, &made, error);
     made.sections[PIECE_FACTS] = SPAN_OF(&made.facts, 1);
     made.sections[PIECE_HEAP] = SPAN_OF(made.heap, made.heap_size);
     made.sections[PIECE_NODES] = SPAN_OF(made.tree.nodes, made.tree.node_count);
     made.sections[PIECE_LEAVES] = SPAN_OF(made.tree.primitives, made.tree.primitive_count);
-    ok = ok && (store->is_converter ? store_piece(store, self, made.sections, path, error)
-                                    : hold_sections(store, self, made.sections, error));
+    made.sections[PIECE_WARNINGS] = SPAN_OF(made.warnings.items, made.warnings.count);
+    ok = ok && (store->role != STORE_WORKER ? store_piece(store, self, made.sections, path, error)
+                                            : hold_sections(store, self, made.sections, error));
     draft_close_files(&made.draft);
     arena_free(&made.draft.memory);
     wide_tree_free(&made.tree);
@@ -147,12 +164,13 @@ piece *pieces_get(piece_store *store, const piece_order *order, kiln_error *erro
     }
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%s/%s", store->folder, self->key.hex);
-    bool is_there = store->is_converter ? self->is_stored : order->needs_files || access(path, F_OK) == 0;
+    bool is_there = (store->role == STORE_WORKER && order->needs_files) || access(path, F_OK) == 0;
     if (!(is_there ? open_stored(store, self, path, error) : make_piece(store, self, order, path, error))) {
         return NULL;
     }
     self->facts = (const piece_facts *)self->sections[PIECE_FACTS].data;
-    return self;
+    return store->role != STORE_IMPORT || self->is_counted || count_piece(store, self, order->warnings, error) ? self
+                                                                                                               : NULL;
 }
 
 bool pieces_are_many(const piece_store *store) {
@@ -164,7 +182,7 @@ void pieces_close(piece_store *store) {
         piece *each = ((piece **)store->pieces.items)[i];
         file_unmap(&each->mapping);
         arena_free(&each->memory);
-        *each = (piece){.key = each->key, .is_stored = each->is_stored};
+        *each = (piece){.key = each->key, .is_counted = each->is_counted};
     }
     store->mappings = store->held_bytes = 0;
 }

@@ -14,12 +14,13 @@ enum {
     PIECE_FACTS = SECTION_COUNT, /* One piece_facts. */
     PIECE_HEAP,                  /* A model or a shape, as heap.h packs it. */
     PIECE_NODES,
-    PIECE_LEAVES, /* The BVH's primitives. */
+    PIECE_LEAVES,   /* The BVH's primitives. */
+    PIECE_WARNINGS, /* Of its making. */
     PIECE_SECTION_COUNT,
 };
 
 typedef struct {
-    uint32_t first_material_id; /* Of a model. */
+    uint32_t first_material_id; /* Of a model's numbering. */
     tree_depths depths;
     placed_image image;
     sky_measures sky;
@@ -42,7 +43,7 @@ typedef struct {
 
 typedef struct {
     digest key;
-    bool is_stored;           /* This converter has written it. */
+    bool is_counted;          /* By the import. */
     const piece_facts *facts; /* NULL unless it is open. */
     byte_span sections[PIECE_SECTION_COUNT];
     byte_span mapping;
@@ -52,17 +53,25 @@ typedef struct {
     shelf_counts place; /* Where it starts. */
 } piece;
 
+typedef enum {
+    STORE_IMPORT,
+    STORE_AHEAD, /* One of many that make pieces for the import to find. */
+    STORE_WORKER,
+} store_role;
+
 typedef struct {
     const char *folder;
-    bool is_converter, with_bvh;
+    store_role role;
+    bool with_bvh;
     RTCDevice embree; /* Opened when it is first needed. */
     name_index keys;
     lasting_list pieces; /* Of pointers. */
     arena memory;
     size_t mappings;
-    uint64_t held_bytes;   /* Of open pieces that the folder does not back. */
-    uint64_t stored_bytes; /* What this converter has written, */
-    shelf_counts stored;   /* and what that takes on a device. */
+    uint64_t held_bytes;             /* Of open pieces that the folder does not back. */
+    _Atomic uint64_t *written_bytes; /* For STORE_AHEAD: by all of them. */
+    uint64_t stored_bytes;           /* For STORE_IMPORT: of all pieces so far, */
+    shelf_counts stored;             /* and what they take on a device. */
     bool has_extras;
 } piece_store;
 
@@ -71,6 +80,7 @@ typedef struct {
     scene_draft draft;
     wide_tree tree;
     piece_facts facts;
+    error_list warnings;
     char *heap;
     size_t heap_size;
     byte_span sections[PIECE_SECTION_COUNT]; /* The maker fills in those of a scene. */
@@ -81,6 +91,7 @@ typedef struct {
     bool needs_files;
     bool (*make)(piece_store *store, const void *context, piece_draft *out, kiln_error *error);
     const void *context;
+    error_list *warnings; /* The import is told those of a piece once. NULL if it can have none. */
 } piece_order;
 
 /* `kind` tells what the rest means. */

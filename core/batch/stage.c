@@ -38,7 +38,7 @@ frame_stage *stage_open(const char *folder, const stage_target *target, uint64_t
     self->folder = name;
     self->most_bytes = most_bytes;
     self->device.target = *target;
-    supplies_open(&self->frame.stock, name, false, target->wants_bvh);
+    supplies_open(&self->frame.stock, name, STORE_WORKER, target->wants_bvh);
     srgb_fill_table(self->srgb_table);
     return self;
 }
@@ -171,8 +171,8 @@ static bool build_loose_tree(frame_stage *self, wide_tree *tree, kiln_error *err
     const scene_draft *draft = &self->frame.draft;
     uint32_t levels = 0;
     RTCDevice embree = pieces_embree(&self->frame.stock.store, error);
-    if (!embree ||
-        !scene_tree_of_run(embree, &draft->prototypes[WORLD_LOOSE], draft->primitives, true, tree, &levels, error)) {
+    if (!embree || !scene_tree_of_run(embree, &draft->prototypes[WORLD_LOOSE], draft->primitives, WORLD_LOOSE, tree,
+                                      &levels, error)) {
         return false;
     }
     for (primitive *leaf = tree->primitives; leaf < tree->primitives + tree->primitive_count; leaf++) {

@@ -1,4 +1,5 @@
 #include "core/batch/assembly.h"
+#include "core/batch/forestock.h"
 #include "core/batch/stock_index.h"
 #include "core/flatten/flatten.h"
 #include "core/scene/frames.h"
@@ -133,7 +134,8 @@ static bool import_all(stock_importer *self, kiln_error *error) {
 bool stock_import(job_document *batch, const char *files_folder, const char *folder, bool with_bvh,
                   error_list *warnings, kiln_error *error) {
     stock_importer self = {.batch = batch, .files_folder = files_folder, .warnings = warnings};
-    supplies_open(&self.frames.stock, folder, true, with_bvh);
+    supplies_open(&self.frames.stock, folder, STORE_IMPORT, with_bvh);
+    stock_ahead(batch, files_folder, &self.frames.stock.store);
     self.frames.stock.last_material_id = batch->last_material_id;
     char path[PATH_MAX];
     index_path(folder, path);

@@ -25,13 +25,23 @@ static bool shelve(supplies *self, piece *wanted, kiln_error *error) {
 static bool supply_model(draft_supplier *base, scene_draft *draft, const object_spec *object, loaded_model *model,
                          kiln_error *error) {
     supplies *self = (supplies *)base;
-    const piece *found = piece_of_model(&self->store, draft, object, model, &self->last_material_id, error);
-    if (found) {
-        model->data = *(const model_data *)found->unpacked;
-        model->contents = found->key;
-        model->first_material_id = found->facts->first_material_id;
+    const piece *found = piece_of_model(&self->store, draft, object, model, error);
+    if (!found) {
+        return false;
     }
-    return found != NULL;
+    model->data = *(const model_data *)found->unpacked;
+    model->contents = found->key;
+    if (self->store.role == STORE_AHEAD || !model->data.material_count) {
+        return true;
+    }
+    const piece *numbering = piece_of_numbering(&self->store, model, self->last_material_id + 1, error);
+    if (!numbering) {
+        return false;
+    }
+    model->first_material_id = numbering->facts->first_material_id;
+    uint32_t last = model->first_material_id + (uint32_t)model->data.material_count - 1;
+    self->last_material_id = last > self->last_material_id ? last : self->last_material_id;
+    return true;
 }
 
 static bool supply_shape(draft_supplier *base, scene_draft *draft, const object_spec *object, source_shape *out,
@@ -78,9 +88,9 @@ static bool supply_albedos(draft_supplier *base, scene_draft *draft, bool with_g
     return true;
 }
 
-void supplies_open(supplies *self, const char *folder, bool is_converter, bool with_bvh) {
+void supplies_open(supplies *self, const char *folder, store_role role, bool with_bvh) {
     *self = (supplies){.base = {supply_model, supply_shape, supply_image, supply_albedos},
-                       .store = {.folder = folder, .is_converter = is_converter, .with_bvh = with_bvh}};
+                       .store = {.folder = folder, .role = role, .with_bvh = with_bvh}};
     supplies_clear(self, &(shelf_counts){{[SHELF_PROTOTYPES] = WORLD_COUNT}});
 }
 

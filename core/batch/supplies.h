@@ -16,7 +16,7 @@ typedef struct {
 } supplies;
 
 /* The folder's name must outlive it. */
-void supplies_open(supplies *self, const char *folder, bool is_converter, bool with_bvh);
+void supplies_open(supplies *self, const char *folder, store_role role, bool with_bvh);
 /* Takes back every place. The next are handed out from `start` on. */
 void supplies_clear(supplies *self, const shelf_counts *start);
 void supplies_free(supplies *self);
