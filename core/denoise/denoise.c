@@ -101,12 +101,12 @@ static bool filter_with_coverage(const oidn_task *color, kiln_error *error) {
     return ok;
 }
 
-bool denoise_picture(const char *scene_path, const job_view *view, float *pixels, kiln_error *error) {
+bool denoise_frame(const device_scene *scene, const job_view *view, float *pixels, kiln_error *error) {
     const render_settings *render = &view->render;
     if (render->width < SHORTEST_SIDE || render->height < SHORTEST_SIDE) {
         return true;
     }
-    pixel_guide *guides = guides_trace(scene_path, view, error);
+    pixel_guide *guides = guides_trace(scene, view, error);
     if (!guides) {
         return false;
     }
@@ -119,5 +119,14 @@ bool denoise_picture(const char *scene_path, const job_view *view, float *pixels
     color.noisy.first = pixels;
     bool ok = render_keeps_coverage(render) ? filter_with_coverage(&color, error) : filter_color(&color, error);
     free(guides);
+    return ok;
+}
+
+bool denoise_picture(const char *scene_path, const job_view *view, float *pixels, kiln_error *error) {
+    device *cpu = device_open(DEVICE_CPU, &(device_info){0}, error);
+    device_scene *scene = cpu ? device_scene_load(cpu, scene_path, NULL, error) : NULL;
+    bool ok = scene && denoise_frame(scene, view, pixels, error);
+    device_scene_free(scene);
+    device_close(cpu);
     return ok;
 }

@@ -1,7 +1,7 @@
 #include "core/device/cpu/guides.h"
 
 #include "core/base/parallel.h"
-#include "core/device/cpu/rays.h"
+#include "core/device/cpu/scenes.h"
 #include "core/device/framing.h"
 #include "core/kernel/guides.h"
 
@@ -19,7 +19,7 @@ enum {
 typedef struct {
     scene_view scene;
     frame_view frame;
-    ray_scene *world;
+    const ray_scene *world;
     uint32_t samples;
     pixel_guide *out;
 } guide_job;
@@ -59,11 +59,11 @@ static void trace_row(void *context, size_t row) {
     }
 }
 
-static pixel_guide *trace_frame(const scene_file *file, ray_scene *world, const job_view *view, kiln_error *error) {
+pixel_guide *guides_trace(const device_scene *scene, const job_view *view, kiln_error *error) {
     const render_settings *render = &view->render;
-    guide_job job = {.scene = scene_file_view(file, file->sections),
-                     .frame = frame_view_of(file->summary, view),
-                     .world = world,
+    guide_job job = {.scene = scene->view,
+                     .frame = frame_view_of(scene->file.summary, view),
+                     .world = ((const cpu_scene *)scene)->world,
                      .samples = render->samples < CLEAN_PICTURE_SAMPLES ? FEWEST_SAMPLES : SAMPLES_FOR_CLEAN_PICTURES,
                      .out = calloc((size_t)render->width * render->height, sizeof(pixel_guide))};
     if (job.out) {
@@ -72,17 +72,4 @@ static pixel_guide *trace_frame(const scene_file *file, ray_scene *world, const 
         error_no_memory(error);
     }
     return job.out;
-}
-
-pixel_guide *guides_trace(const char *scene_path, const job_view *view, kiln_error *error) {
-    scene_file file = {0};
-    RTCDevice embree = scene_file_open(scene_path, &file, error) ? embree_open(parallel_core_count(), error) : NULL;
-    ray_scene *world = embree ? rays_build(embree, &file, error) : NULL;
-    pixel_guide *guides = world ? trace_frame(&file, world, view, error) : NULL;
-    rays_free(world);
-    if (embree) {
-        rtcReleaseDevice(embree);
-    }
-    scene_file_close(&file);
-    return guides;
 }
