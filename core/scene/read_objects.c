@@ -362,6 +362,14 @@ static bool write_default_material(reader *r, cJSON *json) {
     return material && read_family(r, &MATERIAL_FAMILY, material, &(material_spec){0});
 }
 
+/* Or a batch would fail only at the first frame that shows the object. */
+static bool check_id_fits(reader *r, const object_spec *object) {
+    return object->id <= UINT16_MAX || r->document->view.render.formats[PASS_OBJECT_ID] != FORMAT_PNG ||
+           reader_fail_at(r, "id",
+                          "the ID %u is too large for the PNG in \"formats\", which holds at most %d; use npy or exr",
+                          object->id, UINT16_MAX);
+}
+
 bool read_numbered_object(reader *r, cJSON *json, uint32_t number, object_spec *out) {
     object_draft draft;
     /* An initialiser would clear only the union's first member. */
@@ -370,7 +378,7 @@ bool read_numbered_object(reader *r, cJSON *json, uint32_t number, object_spec *
     draft.spec.number = number;
     draft.spec.id = number + 1;
     bool valid = read_family(r, &OBJECT_FAMILY, json, &draft) && check_motion(r, &draft.spec) &&
-                 check_attribute(r, &draft.spec) && write_default_material(r, json);
+                 check_attribute(r, &draft.spec) && check_id_fits(r, &draft.spec) && write_default_material(r, json);
     *out = draft.spec;
     return valid;
 }

@@ -66,7 +66,7 @@ static const field FORMAT_FIELDS[] = {
     {FORMAT_OF(PASS_NORMAL, "normal"), .help = "A PNG runs from -1 to 1."},
     {FORMAT_OF(PASS_ALBEDO, "albedo"), .help = "A PNG is sRGB."},
     {FORMAT_OF(PASS_POSITION, "position"), .help = "Only NPY and EXR can hold it."},
-    {FORMAT_OF(PASS_OBJECT_ID, "object_id"), .help = "A PNG has 16 bits, so a larger ID fails the job."},
+    {FORMAT_OF(PASS_OBJECT_ID, "object_id"), .help = "A PNG has 16 bits, so a larger ID is refused."},
     {FORMAT_OF(PASS_INSTANCE_ID, "instance_id"), .help = "A PNG has 16 bits, so a larger ID fails the job."},
     {FORMAT_OF(PASS_MATERIAL_ID, "material_id"), .help = "A PNG has 16 bits, so a larger ID fails the job."},
     {0},

@@ -219,7 +219,11 @@ def test_what_a_png_cannot_hold_is_an_error(client):
     frame = Frame(client, document)
     problem(frame.get("image.png", **{"pass": "object_id"}), 422, "65536", "npy")
     problem(frame.get("image.png", **{"pass": "position"}), 404, "npy")
-    failed = client.wait(client.submit(document, formats={"object_id": "png"}))
+    problem(client.post("/v1/jobs", document, formats={"object_id": "png"}), 422, "65536", "npy")
+    later = {**from_front(scenes.sphere(name="a")), "frames": [{}, {"objects": {"a": {"id": 65536}}}]}
+    problem(client.post("/v1/jobs", later, formats={"object_id": "png"}), 422, "65536", "npy")
+    crowd = from_front(scenes.triangle(instances=[{"translate": [0, 0, 9]}] * 65535 + [{}]))
+    failed = client.wait(client.submit(crowd, formats={"instance_id": "png"}))
     assert failed["state"] == "failed"
     assert "65536" in failed["error"]["detail"]
 
