@@ -28,6 +28,8 @@ enum {
     LIMIT_FORMULAS = 100000,       /* In one job, as are the next two. */
     LIMIT_FORMULA_WORDS = 1 << 26,
     LIMIT_FORMULA_INPUTS = 16,
+    LIMIT_MATERIAL_COST = 20000, /* Of a material's formulas together, since a launch cannot end while it shades. */
+    LIMIT_FORMULA_EMISSION = 1000000,
 };
 
 /* Coordinates in metres, and amounts of light. Both leave room to square them in single precision. */

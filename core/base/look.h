@@ -4,6 +4,7 @@
 
 #include "core/base/affine.h"
 #include "core/base/surface_modes.h"
+#include "core/expr/tape.h"
 
 #include <stdint.h>
 
@@ -35,8 +36,10 @@ typedef struct {
     uint32_t channel; /* 0 to 3, for red to alpha. */
     uint32_t uv_set;  /* 0 or 1. */
     wrap_mode wrap[2];
-    double uv_rows[2][3]; /* Take (u, v, 1) to the place in the image, where v = 0 is the bottom row. */
-    double strength;      /* Of a normal map's tilt. */
+    double uv_rows[2][3];     /* Take (u, v, 1) to the place in the image, where v = 0 is the bottom row. */
+    double strength;          /* Of a normal map's tilt. */
+    const expr_tape *formula; /* Unless NULL, it stands in for the image, and is clamped to `range`. */
+    double range[2];
 } texture_map;
 
 #define TEXTURE_MAP_OF(index)                                                                                          \

@@ -1,7 +1,8 @@
 /* The choices in a material that are the same in its description and in the kernel. */
 #pragma once
 
-/* What an image can multiply. The first four read its colour, as sRGB if it has 8 bits; the others read its numbers. */
+/* What a texture can multiply. The first four read its colour, as sRGB if it has 8 bits; the others read its numbers.
+ */
 typedef enum {
     MAP_COLOR,
     MAP_EMISSION,
@@ -17,6 +18,9 @@ typedef enum {
     MAP_CLEARCOAT,
     MAP_CLEARCOAT_ROUGHNESS,
     MAP_SHEEN_ROUGHNESS,
+    MAP_IOR, /* These three take only formulas, which replace the value. */
+    MAP_ETA,
+    MAP_K,
     MAP_COUNT,
 } map_slot;
 

@@ -87,7 +87,7 @@ static void list_maps(image_batch *batch) {
     for (const material_spec *spec = document->materials; spec < document->materials + document->material_count;
          spec++) {
         for (const texture_map *map = spec->maps; map && map < spec->maps + MAP_COUNT; map++) {
-            if (map->used && !batch->draft->images[map->file].placed.kind) {
+            if (map->used && !map->formula && !batch->draft->images[map->file].placed.kind) {
                 batch->draft->images[map->file].placed.kind = TEXTURE_SRGB;
                 batch->tasks[batch->count++].file = map->file;
             }

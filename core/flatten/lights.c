@@ -51,12 +51,19 @@ static void share_samples(scene_draft *draft) {
     all->features |= distant || draft->emitter_count ? FEATURE_LIGHTS : 0;
 }
 
+/* A formula's peak is not known. The bits that the film keeps for strong samples cover the rest of its range. */
+static double own_radiance(const material_spec *spec) {
+    bool is_formula = spec->maps && spec->maps[MAP_EMISSION].formula;
+    double emitted = is_formula ? LIMIT_FORMULA_EMISSION / 100.0 : dvec3_largest(spec->emission);
+    return spec->type == MATERIAL_UNLIT ? fmax(emitted, 1) : emitted;
+}
+
 /* A light of no size has no radiance, so it counts as the radiance that it could give a near or glossy surface. */
 static double brightest_radiance(const scene_draft *draft) {
     const scene_summary *summary = &draft->summary;
     double brightest = draft->sky_brightest;
     for (size_t i = 0; i < draft->document->material_count; i++) {
-        brightest = fmax(brightest, v3_largest(draft->materials[i].emission));
+        brightest = fmax(brightest, own_radiance(&draft->document->materials[i]));
     }
     for (const sun *source = summary->constants.suns; source < summary->constants.suns + LIMIT_SUNS; source++) {
         brightest = fmax(brightest, v3_largest(source->emission) * (source->versine > 0 ? 1 : 1e4));

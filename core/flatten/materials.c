@@ -8,10 +8,10 @@ static bool is_plain_color_map(const material_spec *spec, map_slot slot) {
     const texture_map *map = &spec->maps[slot];
     const double(*rows)[3] = map->uv_rows;
     dvec3 factor = spec->color.values[0];
-    return slot == MAP_COLOR && map->used && !map->nearest && !map->uv_set && map->wrap[0] == WRAP_REPEAT &&
-           map->wrap[1] == WRAP_REPEAT && rows[0][0] == 1 && rows[1][1] == 1 && rows[0][1] == 0 && rows[1][0] == 0 &&
-           rows[0][2] == 0 && rows[1][2] == 0 && factor.x == 1 && factor.y == 1 && factor.z == 1 &&
-           spec->color.kind == COLOR_CONSTANT;
+    return slot == MAP_COLOR && map->used && !map->formula && !map->nearest && !map->uv_set &&
+           map->wrap[0] == WRAP_REPEAT && map->wrap[1] == WRAP_REPEAT && rows[0][0] == 1 && rows[1][1] == 1 &&
+           rows[0][1] == 0 && rows[1][0] == 0 && rows[0][2] == 0 && rows[1][2] == 0 && factor.x == 1 && factor.y == 1 &&
+           factor.z == 1 && spec->color.kind == COLOR_CONSTANT;
 }
 
 static uint32_t detailed_slots(const material_spec *spec) {
@@ -20,6 +20,19 @@ static uint32_t detailed_slots(const material_spec *spec) {
         slots |= (uint32_t)(spec->maps[slot].used && !is_plain_color_map(spec, slot)) << slot;
     }
     return slots;
+}
+
+static size_t entries_for_words(const expr_tape *formula) {
+    return formula ? (formula->word_count * sizeof *formula->words + sizeof(image_map) - 1) / sizeof(image_map) : 0;
+}
+
+/* The entries of `maps` that the words of its formulas take. */
+static size_t formula_entries(const material_spec *spec) {
+    size_t count = 0;
+    for (map_slot slot = 0; spec->maps && slot < MAP_COUNT; slot++) {
+        count += entries_for_words(spec->maps[slot].formula);
+    }
+    return count;
 }
 
 /* Facets between equal indices bend no light. */
@@ -43,6 +56,7 @@ static uint32_t features_of(const material_spec *spec) {
     bool is_fog = spec->type == MATERIAL_FOG;
     uint32_t features = (is_fog || spec->alpha_mode != ALPHA_OPAQUE ? FEATURE_SEE_THROUGH : 0) |
                         (is_fog || v3_largest(absorption_of(spec)) > 0 ? FEATURE_MEDIA : 0);
+    features |= formula_entries(spec) ? FEATURE_FORMULAS : 0;
     bool detailed =
         features || spec->type >= MATERIAL_PBR || detailed_slots(spec) || spec->hides_back || spec->glows_on_both_sides;
     /* A shadow catcher traces shadow rays even if no light is sampled. */
@@ -99,6 +113,15 @@ static image_map map_from(const scene_draft *draft, const texture_map *spec, map
     return map;
 }
 
+static image_map place_formula(scene_draft *draft, const texture_map *spec) {
+    const expr_tape *formula = spec->formula;
+    image_map map = {.image = {.kind = TEXTURE_FORMULA, .first = (uint32_t)draft->map_count},
+                     .u_row = v3((float)spec->range[0], (float)spec->range[1], 0)};
+    memcpy(&draft->maps[draft->map_count], formula->words, formula->word_count * sizeof *formula->words);
+    draft->map_count += entries_for_words(formula);
+    return map;
+}
+
 static material_details details_from(scene_draft *draft, const material_spec *spec) {
     bool is_fog = spec->type == MATERIAL_FOG;
     material_details details = {.specular_color = vec3_from(spec->specular_color),
@@ -121,9 +144,12 @@ static material_details details_from(scene_draft *draft, const material_spec *sp
                                 .is_solid = is_solid(spec),
                                 .glows_on_both_sides = spec->glows_on_both_sides,
                                 .hides_back = spec->hides_back && !is_solid(spec)};
+    image_map *next = &draft->maps[draft->map_count];
+    draft->map_count += count_bits(details.map_slots);
     for (map_slot slot = 0; slot < MAP_COUNT; slot++) {
         if (details.map_slots >> slot & 1) {
-            draft->maps[draft->map_count++] = map_from(draft, &spec->maps[slot], slot);
+            const texture_map *map = &spec->maps[slot];
+            *next++ = map->formula ? place_formula(draft, map) : map_from(draft, map, slot);
         }
     }
     return details;
@@ -163,7 +189,7 @@ bool draft_load_materials(scene_draft *draft, kiln_error *error) {
     bool has_solid = false;
     for (const material_spec *spec = specs; spec < specs + count; spec++) {
         features |= features_of(spec);
-        map_count += count_bits(detailed_slots(spec));
+        map_count += count_bits(detailed_slots(spec)) + formula_entries(spec);
         has_pbr = has_pbr || spec->type == MATERIAL_PBR;
         has_solid = has_solid || is_solid(spec);
     }

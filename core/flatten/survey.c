@@ -126,6 +126,7 @@ void draft_choose_origin(scene_draft *draft) {
     }
     dvec3 origin = origin_for(&draft->surveys[WORLD_FIXED], &draft->surveys[WORLD_LOOSE]);
     draft->summary.origin = origin;
+    draft->summary.constants.origin = vec3_from(origin);
     draft->typical_size = dbox_is_empty(bounds) ? 1 : typical_size;
     draft->summary.bounds =
         dbox_is_empty(bounds) ? UNIT_BOUNDS : (dbox){dvec3_sub(bounds.min, origin), dvec3_sub(bounds.max, origin)};

@@ -1,6 +1,7 @@
 /* A material's values at a point, with all its texture maps and the mesh's own colours applied. */
 #pragma once
 
+#include "core/expr/surface.h"
 #include "core/kernel/surface.h"
 #include "core/kernel/texture.h"
 
@@ -38,15 +39,42 @@ KERNEL_CALL vec4 map_read(const scene_view *scene, uint32_t index, vec2 uv, vec2
     return texel;
 }
 
+/* A number is also its `w`. NaN gives the least value. */
+KERNEL_CALL vec4 formula_read(const scene_view *scene, uint32_t index, vec2 uv, vec3 position, vec3 normal) {
+    const image_map *map = &scene->maps[index];
+    vec3 value = expr_surface_value((const expr_word *)&scene->maps[map->image.first], uv,
+                                    v3_add(position, scene->constants.origin), normal);
+    vec4 result;
+    result.xyz = v3_min(v3_max(value, v3_all(map->u_row.x)), v3_all(map->u_row.y));
+    result.w = result.xyz.x;
+    return result;
+}
+
 /* All ones if the slot has no map. */
 KERNEL_FN vec4 material_map(const scene_view *scene, const material_details *of, uint32_t slot, const surface *at) {
     vec4 ones = {v3_all(1), 1};
     uint32_t index = of->first_map + count_bits(of->map_slots & ((1u << slot) - 1));
+    if (at->has_formulas && material_has_map(of, slot) && scene->maps[index].image.kind == TEXTURE_FORMULA) {
+        return formula_read(scene, index, at->uv, at->position, at->shading_normal);
+    }
     return material_has_map(of, slot) ? map_read(scene, index, at->uv, at->second_uv) : ones;
 }
 
 KERNEL_FN rgb material_tint(const scene_view *scene, const material_details *of, uint32_t slot, const surface *at) {
     return v3_min(material_map(scene, of, slot, at).xyz, v3_all(1));
+}
+
+/* The material with the indices of refraction that its formulas give here. */
+KERNEL_FN material material_with_indices(const scene_view *scene, const material_details *details, material of,
+                                         const surface *at) {
+    if (material_has_map(details, MAP_IOR)) {
+        /* Rough facets between equal indices have no density. */
+        float excess = material_map(scene, details, MAP_IOR, at).w - 1;
+        of.ior = 1 + copysignf(max_f(fabsf(excess), 1e-3f), excess);
+    }
+    of.second = material_has_map(details, MAP_ETA) ? material_map(scene, details, MAP_ETA, at).xyz : of.second;
+    of.color = material_has_map(details, MAP_K) ? material_map(scene, details, MAP_K, at).xyz : of.color;
+    return of;
 }
 
 /* The chance that a ray stops here. A fog's boundary stops none. */

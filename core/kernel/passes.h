@@ -36,7 +36,7 @@ KERNEL_FN pass_sample pass_sample_at(const pass_job *job, const path *p, ray_hit
     return result;
 }
 
-KERNEL_FN pass_sample pass_follow(const pass_tracer *tracer, const pass_job *job, path *p) {
+KERNEL_FN pass_sample pass_follow(const pass_tracer *tracer, const pass_job *job, uint32_t features, path *p) {
     for (;;) {
         ray_hit hit = pass_tracer_closest(tracer, p->next, p->extras.time);
         if (path_misses(p, &job->frame, FEATURE_ALL, hit)) {
@@ -44,7 +44,7 @@ KERNEL_FN pass_sample pass_follow(const pass_tracer *tracer, const pass_job *job
             nothing.depth = INFINITY;
             return nothing;
         }
-        surface at = surface_at(&job->scene, FEATURE_ALL, p->next, hit);
+        surface at = surface_at(&job->scene, features, p->next, hit);
         if (path_opacity_at(p, &job->scene, FEATURE_ALL, &at) >= PASS_LEAST_OPACITY) {
             return pass_sample_at(job, p, hit, &at);
         }
@@ -79,8 +79,8 @@ KERNEL_FN void pass_store_centre(const pass_planes *out, uint32_t index, const p
 }
 
 /* `index` counts from the job's first pixel. One loop takes the centre's ray last, so that the walk is compiled once.
- */
-KERNEL_FN void passes_trace_pixel(const pass_tracer *tracer, const pass_job *job, uint32_t index) {
+ * `features` is FEATURE_ALL, with or without FEATURE_FORMULAS. */
+KERNEL_FN void passes_trace_pixel(const pass_tracer *tracer, const pass_job *job, uint32_t features, uint32_t index) {
     uint32_t pixel = job->first_pixel + index;
     rgb albedo = v3_all(0);
     for (uint32_t sample = 0; sample <= job->albedo_samples; sample++) {
@@ -91,7 +91,7 @@ KERNEL_FN void passes_trace_pixel(const pass_tracer *tracer, const pass_job *job
             p.extras.time = 0;
             p.next = frame_ray_through(&job->frame, pixel, v2(0, 0), v2(0.5f, 0.5f), 0);
         }
-        pass_sample seen = pass_follow(tracer, job, &p);
+        pass_sample seen = pass_follow(tracer, job, features, &p);
         if (is_centre) {
             pass_store_centre(&job->out, index, &seen);
         } else {

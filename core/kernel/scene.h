@@ -17,7 +17,8 @@ enum {
     FEATURE_SEE_THROUGH = 16,
     FEATURE_MEDIA = 32,
     FEATURE_MOTION = 64,
-    FEATURE_ALL = 127,
+    FEATURE_FORMULAS = 128, /* As textures. */
+    FEATURE_ALL = 255,
 };
 
 /* A primitive's `tags`: its material's index in the low bits, and these above it. */
@@ -108,9 +109,10 @@ enum {
 enum {
     TEXTURE_NONE,
     TEXTURE_CHECKER,
-    TEXTURE_SRGB,   /* Four bytes for each texel. */
-    TEXTURE_BYTES,  /* The same, as plain numbers. */
-    TEXTURE_LINEAR, /* A vec4 for each texel. */
+    TEXTURE_SRGB,    /* Four bytes for each texel. */
+    TEXTURE_BYTES,   /* The same, as plain numbers. */
+    TEXTURE_LINEAR,  /* A vec4 for each texel. */
+    TEXTURE_FORMULA, /* A tape whose words lie in `maps` from `first` on. Its map's `u_row` has its range. */
 };
 
 typedef struct {
@@ -216,6 +218,7 @@ typedef struct {
     float emitter_chance;               /* That a light sample goes to the light tree. */
     float film_unit;                    /* The radiance of one step of the film's sums; a power of two. */
     uint32_t albedo_table, glass_table; /* In `texels`. */
+    vec3 origin;                        /* In the document's space. */
     environment sky;
     sun suns[LIMIT_SUNS];
 } scene_constants;

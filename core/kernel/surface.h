@@ -16,6 +16,7 @@ typedef struct {
     vec2 second_uv;
     vec4 color;              /* The mesh's own, with alpha. */
     vec3 tangent, bitangent; /* Towards +u and +v, of any length. */
+    bool has_formulas;       /* The kernel has FEATURE_FORMULAS, so the compiler knows it. */
 } surface;
 
 /* Each of the eight roundings between a hit and the next test against that primitive can cost half a last place.
@@ -158,6 +159,7 @@ KERNEL_FN surface surface_at(const scene_view *scene, uint32_t features, ray r, 
     at.clearance = ROUNDING_BOUND * v3_dot(v3_abs(at.normal), sizes);
     at.material = shape.tags & TAG_MATERIAL_MASK;
     at.light = shape.link;
+    at.has_formulas = features & FEATURE_FORMULAS;
     if (has_feature(scene, features, FEATURE_MATERIALS)) {
         surface_add_details(&at, scene, &shape, hit.weights);
     }

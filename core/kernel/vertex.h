@@ -17,6 +17,11 @@ KERNEL_FN path_vertex path_vertex_at(const scene_view *scene, uint32_t features,
                                      vec3 to_viewer) {
     const material_details *details =
         has_feature(scene, features, FEATURE_MATERIALS) ? &scene->details[at->material] : NULL;
+    material varied;
+    if (at->has_formulas && details) {
+        varied = material_with_indices(scene, details, *of, at);
+        of = &varied;
+    }
     path_vertex result = KERNEL_ZEROS;
     result.from_front = v3_dot(at->normal, to_viewer) > 0;
     float side = result.from_front ? 1 : -1;

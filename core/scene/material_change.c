@@ -26,7 +26,7 @@ static const struct {
     {"alpha", MAP_ALPHA, {MEMBER(alpha), MEMBER(alpha_mode)}},
     {"alpha_cutoff", NO_MAP, {MEMBER(alpha_cutoff), MEMBER(alpha_mode)}},
     {"transmission", MAP_TRANSMISSION, {MEMBER(transmission)}},
-    {"ior", NO_MAP, {MEMBER(ior)}},
+    {"ior", MAP_IOR, {MEMBER(ior)}},
     {"thin", NO_MAP, {MEMBER(is_solid)}},
     {"specular", MAP_SPECULAR, {MEMBER(specular)}},
     {"specular_color", MAP_SPECULAR_COLOR, {MEMBER(specular_color)}},

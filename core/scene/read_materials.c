@@ -10,6 +10,7 @@
 #define MAPPED(name, accepted) .key = #name, .read = read_mapped, .family = &TEXTURE_FAMILY, .shape = (accepted)
 #define MAPPED_COLOR(name) MAPPED(name, EITHER(A_COLOR, AN_OBJECT))
 #define MAPPED_NUMBER(name) MAPPED(name, EITHER(A_NUMBER, AN_OBJECT))
+#define MAPPED_INDEX(name) MAPPED(name, EITHER(EITHER(A_NUMBER, NUMBERS(3)), AN_OBJECT))
 #define COLOR_FIELD                                                                                                    \
     MAPPED_COLOR(color), .fallback = JSON_NUMBER(DEFAULT_GREY), .range = RANGE_UNIT,                                   \
                          .aliases = {"albedo", "base_color", "texture"}, .help = "The surface's colour."
@@ -17,16 +18,15 @@
     MAPPED_NUMBER(roughness), .fallback = JSON_NUMBER(0), .range = RANGE_UNIT, .aliases = {"fuzz"},                    \
                               .help = "0 is polished. Its square is GGX's alpha."
 #define IOR_FIELD                                                                                                      \
-    MATERIAL(ior), .read = read_number, .fallback = JSON_NUMBER(1.5), .range = {.min = 0.1, .max = 10},                \
-                   .help = "The index of refraction."
+    MAPPED_NUMBER(ior), .fallback = JSON_NUMBER(1.5), .range = {.min = 0.1, .max = 10},                                \
+                        .help = "The index of refraction."
 
 static const field DIFFUSE_FIELDS[] = {{COLOR_FIELD}, {0}};
 static const field METAL_FIELDS[] = {{COLOR_FIELD}, {ROUGHNESS_FIELD}, {0}};
 
 static const field CONDUCTOR_FIELDS[] = {
-    {MATERIAL(eta), .read = read_number_or_vector, .required = true, .range = {.max = 1000},
-     .help = "The real part of the index of refraction."},
-    {MATERIAL(k), .read = read_number_or_vector, .required = true, .range = {.max = 1000},
+    {MAPPED_INDEX(eta), .required = true, .range = {.max = 1000}, .help = "The real part of the index of refraction."},
+    {MAPPED_INDEX(k), .required = true, .range = {.max = 1000},
      .help = "The imaginary part of the index of refraction."},
     {ROUGHNESS_FIELD},
     {0},

@@ -1,15 +1,18 @@
 /* The keys of a material that take a texture in place of a number or a colour. */
 #include "core/base/colormap.h"
+#include "core/expr/compile.h"
 #include "core/scene/parts.h"
 
 #include <ctype.h>
 #include <float.h>
+#include <inttypes.h>
 #include <string.h>
 
 typedef enum {
     TEXTURE_IMAGE,
     TEXTURE_CHECKER,
     TEXTURE_ATTRIBUTE,
+    TEXTURE_FORMULA,
 } texture_form;
 
 typedef struct {
@@ -125,10 +128,34 @@ static const field ATTRIBUTE_FIELDS[] = {
     {0},
 };
 
+static bool read_formula(reader *r, const field *f, cJSON *json, void *out) {
+    (void)f;
+    if (!cJSON_IsString(json)) {
+        return reader_expected(r, "a formula as a string", json, NULL);
+    }
+    expr_tape *tape = reader_alloc(r, 1, sizeof *tape);
+    *(const expr_tape **)out = tape;
+    kiln_error error;
+    return tape && (expr_compile(json->valuestring, &(expr_scope){.domain = EXPR_ON_SURFACE}, &r->document->memory,
+                                 tape, &error) ||
+                    reader_fail_with(r, &error));
+}
+
+static const field FORMULA_FIELDS[] = {
+    {.key = "expression",
+     TEXTURE(map.formula),
+     .read = read_formula,
+     .aliases = {"formula"},
+     .shape = TEXT_OF(0, 0),
+     .help = "A formula of the surface's texture coordinates, position and normal."},
+    {0},
+};
+
 static const form TEXTURE_FORMS[] = {
     {.noun = "an image texture", .markers = {"image"}, .tag = TEXTURE_IMAGE, .fields = IMAGE_FIELDS},
     {.noun = "a checker", .markers = {"checker"}, .tag = TEXTURE_CHECKER, .fields = CHECKER_FIELDS},
     {.noun = "a colour map", .markers = {"attribute"}, .tag = TEXTURE_ATTRIBUTE, .fields = ATTRIBUTE_FIELDS},
+    {.noun = "an expression texture", .markers = {"expression"}, .tag = TEXTURE_FORMULA, .fields = FORMULA_FIELDS},
     {0},
 };
 
@@ -153,13 +180,23 @@ static const struct {
     MAPPED(MAP_CLEARCOAT, clearcoat),
     MAPPED(MAP_CLEARCOAT_ROUGHNESS, clearcoat_roughness),
     MAPPED(MAP_SHEEN_ROUGHNESS, sheen_roughness),
+    MAPPED(MAP_IOR, ior),
+    MAPPED(MAP_ETA, eta),
+    MAPPED(MAP_K, k),
 };
 
 static bool is_normal_map(map_slot slot) {
     return slot == MAP_NORMAL || slot == MAP_CLEARCOAT_NORMAL;
 }
 
+static bool has_three_values(map_slot slot) {
+    return slot < MAP_NORMAL || slot >= MAP_ETA;
+}
+
 static bool read_plain(reader *r, const field *f, cJSON *json, map_slot slot, void *value) {
+    if (slot >= MAP_IOR) {
+        return slot == MAP_IOR ? read_number(r, f, json, value) : read_number_or_vector(r, f, json, value);
+    }
     if (is_normal_map(slot) ||
         (cJSON_IsString(json) && isalpha((unsigned char)json->valuestring[0]) && strchr(json->valuestring, '.'))) {
         const char *plain = slot < MAP_NORMAL ? "a colour or a texture" : "a number or a texture";
@@ -181,6 +218,32 @@ static texture_map map_of(const texture_spec *texture) {
     return map;
 }
 
+/* Checks that a formula suits the key and the material, and gives it the key's range. */
+static bool fit_formula(reader *r, const field *f, map_slot slot, const material_spec *material, texture_map *map) {
+    if (is_normal_map(slot)) {
+        return reader_fail(r, "a normal map cannot be an expression; use an image here");
+    }
+    if (map->formula->channels > 1 && !has_three_values(slot)) {
+        return reader_fail_at(r, "expression", "\"%s\" takes a number, and this formula gives a colour", f->key);
+    }
+    /* A metal whose eta and k are both 0 has no reflectance. */
+    map->range[0] = slot >= MAP_ETA ? 1e-4 : f->range.min;
+    map->range[1] = fmin(f->range.max, LIMIT_FORMULA_EMISSION);
+    uint64_t cost = map->formula->cost;
+    for (const texture_map *other = material->maps; other && other < material->maps + MAP_COUNT; other++) {
+        cost += other->formula ? other->formula->cost : 0;
+    }
+    if (cost <= LIMIT_MATERIAL_COST) {
+        return true;
+    }
+    kiln_error error;
+    error_set(&error, ERROR_TOO_LARGE,
+              "this material's formulas have a cost of %" PRIu64 ", and the limit is %d; simplify them, or "
+              "render one as an expression job and use its image",
+              cost, LIMIT_MATERIAL_COST);
+    return reader_fail_with(r, &error);
+}
+
 bool read_mapped(reader *r, const field *f, cJSON *json, void *out) {
     material_spec *material = out;
     map_slot slot = 0;
@@ -196,6 +259,12 @@ bool read_mapped(reader *r, const field *f, cJSON *json, void *out) {
     if (!read_nested(r, f, json, &texture)) {
         return false;
     }
+    if (texture.form == TEXTURE_FORMULA && !fit_formula(r, f, slot, material, &texture.map)) {
+        return false;
+    }
+    if (texture.form != TEXTURE_FORMULA && slot >= MAP_IOR) {
+        return reader_fail(r, "the only texture that \"%s\" takes is an expression", f->key);
+    }
     if (texture.form == TEXTURE_CHECKER) {
         material->color = texture.checker;
         material->color.kind = COLOR_CHECKER;
@@ -210,10 +279,10 @@ bool read_mapped(reader *r, const field *f, cJSON *json, void *out) {
     if (!is_normal_map(slot) && strength > f->range.max) {
         return reader_fail_at(r, "strength", "expected at most %g, found %g", f->range.max, strength);
     }
-    if (slot < MAP_NORMAL) {
+    if (has_three_values(slot)) {
         *(dvec3 *)value = (dvec3){strength, strength, strength};
     } else if (!is_normal_map(slot)) {
-        *(double *)value = strength;
+        *(double *)value = slot == MAP_IOR ? 1.5 : strength; /* Any index that bends light stands in for a formula. */
     }
     material->maps = material->maps ? material->maps : reader_alloc(r, MAP_COUNT, sizeof *material->maps);
     if (material->maps) {

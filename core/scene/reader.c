@@ -122,6 +122,10 @@ bool reader_unknown(reader *r, const char *what, const near_miss *miss, const na
                        known->text);
 }
 
+bool reader_fail_with(reader *r, const kiln_error *error) {
+    return report(r, error->code, error->message);
+}
+
 bool reader_duplicate(reader *r) {
     const char *key = r->path[r->depth - 1].key;
     return reader_fail(r, "duplicate key \"%.*s%s\"; give it once", QUOTED_BYTES, key, ellipsis(key));

@@ -50,6 +50,8 @@ bool reader_fail_at(reader *r, const char *key, const char *format, ...) __attri
 bool reader_expected(reader *r, const char *expected, const cJSON *found, const char *hint);
 /* For a name that is not among `known`: suggests the near miss, or else lists them. */
 bool reader_unknown(reader *r, const char *what, const near_miss *miss, const name_list *known);
+/* Takes the code and the message of another module's error. */
+bool reader_fail_with(reader *r, const kiln_error *error);
 bool reader_duplicate(reader *r);
 bool reader_too_many(reader *r, const char *what, size_t limit);
 bool reader_no_memory(reader *r);

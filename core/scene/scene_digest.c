@@ -68,6 +68,8 @@ static void add_material_spec(hasher *hash, const material_spec *of) {
                     map->strength);
         add_numbers(hash, map->uv_rows[0], 3);
         add_numbers(hash, map->uv_rows[1], 3);
+        const expr_tape *formula = map->formula ? map->formula : &(expr_tape){0};
+        add_array(hash, formula->words, formula->word_count, sizeof *formula->words);
     }
 }
 

@@ -19,6 +19,7 @@ VARIANTS = {
 }
 VARIANTS["details"] = ("spheres", "lights", "details")
 VARIANTS["everything"] = (*FEATURES, "details", "effects")
+VARIANTS["formulas"] = (*FEATURES, "details", "formulas")
 EVERYTHING = "everything"
 
 DIFFUSE: list[Json] = [
@@ -33,6 +34,13 @@ GLOSSY: list[Json] = [
     {"type": "glass"},
     {"type": "glass", "ior": 1.33, "roughness": 0.3},
 ]
+MARBLE = {
+    "type": "pbr",
+    "color": {"expression": "p = 4 * position; hsv(fbm(p.r, p.g, p.b, 3), 0.6, 0.8)"},
+    "roughness": {"expression": "abs(sin(20 * u))"},
+    "ior": {"expression": "1.5 + normal.g / 4"},
+    "alpha": {"expression": "log(v - 0.2) + 2"},
+}
 LAMP = {"type": "diffuse", "color": 0, "emission": [6, 5, 4]}
 LIGHTS = [
     {"type": "point", "position": [-2, 3, 2], "intensity": 4},
@@ -140,6 +148,8 @@ def variant(name: str) -> Scene:
         files["sky.hdr"] = _sky()
     if "details" in features:
         document["objects"] += _details("effects" in features)
+    if "formulas" in features:
+        document["objects"].append({**SPHERE, "material": MARBLE, "transform": {"scale": 2, "translate": [2.2, 0, 2]}})
     if "effects" in features:
         document["camera"]["motion"] = {"from": [0.6, 3, 6]}
     return Scene(document, files)
@@ -189,3 +199,13 @@ def glass_under_sky() -> Scene:
             "objects": [{**shell, "instances": places} for shell in shells],
         }
     )
+
+
+def dearest_textures() -> Scene:
+    """Small balls, so that a warp's lanes each meet another material, whose formula is near the limit on cost."""
+    balls = []
+    for number in range(4096):
+        formula = "0.7 + " + " + ".join(f"noise(u * {k + 2}, v, position.b + {number % 64}) / 9" for k in range(22))
+        place = [number % 64 - 32, number // 64 - 32, number % 3]
+        balls.append({"type": "sphere", "center": place, "radius": 0.7, "material": {"color": {"expression": formula}}})
+    return Scene({"render": {"width": 256, "height": 256}, "objects": balls})

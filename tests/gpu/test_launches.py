@@ -37,3 +37,7 @@ def test_launches_at_8k(check_launches, name):
 
 def test_launches_in_glass(check_launches):
     check_launches(scenes.glass_under_sky(), samples=16)
+
+
+def test_launches_with_the_dearest_textures(check_launches):
+    check_launches(scenes.dearest_textures(), samples=64, passes="color,albedo")

@@ -68,8 +68,10 @@ static void trace_pixel(void *context, unsigned thread, size_t item) {
     const pixel_task *task = context;
     const pixel_work *work = task->work;
     uint32_t pixel = work->list ? work->list[work->first + item] : work->first + (uint32_t)item;
-    if (task->render->frame.features & (FEATURE_MATERIALS | FEATURE_MOTION)) {
+    if (task->render->frame.features & FEATURE_FORMULAS) {
         trace_samples(task->render, FEATURE_ALL, pixel, work);
+    } else if (task->render->frame.features & (FEATURE_MATERIALS | FEATURE_MOTION)) {
+        trace_samples(task->render, FEATURE_ALL & ~FEATURE_FORMULAS, pixel, work);
     } else {
         trace_samples(task->render, FEATURE_SPHERES | FEATURE_INSTANCES | FEATURE_LIGHTS, pixel, work);
     }

@@ -20,7 +20,7 @@ KERNEL_FN ray_hit pass_tracer_closest(const pass_tracer *tracer, ray r, float ti
 static void trace_pixel(void *context, unsigned thread, size_t index) {
     (void)thread;
     const pass_tracer *tracer = context;
-    passes_trace_pixel(tracer, tracer->job, (uint32_t)index);
+    passes_trace_pixel(tracer, tracer->job, FEATURE_ALL, (uint32_t)index);
 }
 
 void passes_trace(const ray_scene *world, const pass_job *job, launch_observer observe, void *context) {

@@ -59,8 +59,11 @@ typedef void (*trace_kernel)(path_batch);
 /* The least variant that has these features. */
 static trace_kernel kernel_for(uint32_t features) {
     const uint32_t models = FEATURE_SPHERES | FEATURE_LIGHTS | FEATURE_MATERIALS | FEATURE_SEE_THROUGH;
+    if (features & FEATURE_FORMULAS) {
+        return trace_paths<FEATURE_ALL>;
+    }
     if (features & (FEATURE_MATERIALS | FEATURE_MOTION)) {
-        return features & ~models ? trace_paths<FEATURE_ALL> : trace_paths<models>;
+        return features & ~models ? trace_paths<FEATURE_ALL & ~FEATURE_FORMULAS> : trace_paths<models>;
     }
     if (features & FEATURE_INSTANCES) {
         return trace_paths<FEATURE_SPHERES | FEATURE_INSTANCES | FEATURE_LIGHTS>;

@@ -29,6 +29,7 @@ KERNEL_FN ray_hit pass_tracer_closest(const pass_tracer *tracer, ray r, float ti
     return walk.hit;
 }
 
+template <uint32_t FEATURES>
 static __global__ void __launch_bounds__(BLOCK_THREADS, BLOCKS_PER_SM)
     trace_passes(const __grid_constant__ pass_job job, const bvh_node *nodes,
                  const __grid_constant__ launch_terms terms) {
@@ -39,7 +40,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, BLOCKS_PER_SM)
     do {
         uint32_t first = __shfl_sync(ALL_LANES, lane ? 0 : atomicAdd(terms.next_item, WARP_LANES), 0);
         if (first + lane < job.pixel_count) {
-            passes_trace_pixel(&tracer, &job, first + lane);
+            passes_trace_pixel(&tracer, &job, FEATURES, first + lane);
         }
         has_work = first + WARP_LANES < job.pixel_count;
     } while (has_work && launch_goes_on(&terms, began_ns));
@@ -52,5 +53,7 @@ cudaError_t kernels_trace_passes(const pass_job *job, const bvh_node *nodes, con
     cudaError_t status = cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0);
     uint32_t blocks = min((uint32_t)processors * BLOCKS_PER_SM, (job->pixel_count - 1) / BLOCK_THREADS + 1);
     void *arguments[] = {(void *)job, &nodes, (void *)terms};
-    return status ? status : cudaLaunchKernel(trace_passes, blocks, BLOCK_THREADS, arguments, 0, stream);
+    auto kernel = job->frame.features & FEATURE_FORMULAS ? trace_passes<FEATURE_ALL>
+                                                         : trace_passes<FEATURE_ALL & ~FEATURE_FORMULAS>;
+    return status ? status : cudaLaunchKernel(kernel, blocks, BLOCK_THREADS, arguments, 0, stream);
 }

@@ -86,7 +86,7 @@ static void every_factor_and_map_is_read(void **state) {
                                           [MAP_CLEARCOAT_ROUGHNESS] = 1,
                                           [MAP_SHEEN_ROUGHNESS] = 3};
     assert_int_equal(model.image_count, 1);
-    for (map_slot slot = 0; slot < MAP_COUNT; slot++) {
+    for (map_slot slot = 0; slot < MAP_IOR; slot++) {
         const texture_map *map = &spec->maps[slot];
         bool has_sampler = slot == MAP_COLOR || slot == MAP_ALPHA;
         assert_true(map->used && map->file == 0 && map->nearest == has_sampler);
