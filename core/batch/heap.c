@@ -116,11 +116,12 @@ bool heap_pack_model(const model_data *model, char **bytes, size_t *size, kiln_e
 
 bool heap_pack_shape(const source_shape *shape, char **bytes, size_t *size, kiln_error *error) {
     heap_walk walk = {.out = open_memstream(bytes, size)};
-    /* Only its emitters are made from the mesh. */
+    /* Frames make emitters from the mesh, and write out quads and boxes, which have no other attributes. */
     source_shape *top = &(source_shape){0};
     *top = *shape;
     top->mesh = (mesh_data){.positions = shape->point_count ? NULL : shape->mesh.positions,
                             .normals = shape->mesh.normals,
+                            .uvs = shape->mesh.uvs,
                             .vertex_count = shape->mesh.vertex_count,
                             .indices = shape->mesh.indices,
                             .triangle_count = shape->mesh.triangle_count};

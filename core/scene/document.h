@@ -56,14 +56,14 @@ typedef struct {
 } material_change;
 
 typedef struct {
-    uint32_t file;    /* An index into `files`, or NO_FILE for arrays in the document. */
     mesh_data arrays; /* With every index in range. */
+    uint32_t file;    /* An index into `files`, or NO_FILE for arrays in the document. */
     smooth_mode smooth;
     double radius; /* Of points, after `fit`; 0 to take it from their spacing. */
-    up_axis up;
-    double fit; /* Unless 0, the length of its longest side. */
-    bool rests; /* With its lowest point at `rest`. */
+    double fit;    /* Unless 0, the length of its longest side. */
     double rest;
+    up_axis up;
+    bool rests;        /* With its lowest point at `rest`. */
     bool has_material; /* The object's own, which replaces those of the file. */
     const material_change *changes;
     size_t change_count;
@@ -71,9 +71,9 @@ typedef struct {
 
     /* Set when a document is expanded, after which all meshes are arrays: */
     uint32_t geometry;        /* Unless 0, objects with the same number have the same arrays. */
+    uint32_t part;            /* Of its model. */
     const affine *placements; /* Each invertible and applied before `transform`. NULL for one copy, as it is. */
     size_t placement_count;
-    uint32_t part;                       /* Of its model. */
     const attribute_colors *colors_from; /* Unless NULL, its colours are still to be made from its values. */
 } mesh_spec;
 

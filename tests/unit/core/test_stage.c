@@ -65,6 +65,7 @@ static const char *const CHANGES[] = {
     "{`objects`: {`crate`: {`type`: `quad`, `corner`: [-1, 0, 3], `u`: [2, 0, 0], `v`: [0, 0, -2], `id`: 77}}}",
     "{`objects`: {`ball`: {`fit`: 0.01, `transform`: {`translate`: [5000, 0, 0]}}, `crate`: null, `sail`: null},"
     " `camera`: {`from`: [5000, 0.01, 0.03], `at`: [5000, 0, 0]}}",
+    "{`objects`: {`crate`: {`material`: {`type`: `diffuse`, `color`: {`checker`: [0.1, 0.9]}}}}}",
     "{`camera`: {`fov`: 60}}",
     "{}",
 };
