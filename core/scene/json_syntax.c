@@ -181,9 +181,18 @@ static bool scan_escape(scanner *s) {
     return true;
 }
 
+/* Formulas and data: URIs are long runs of these. */
+static void skip_plain_characters(scanner *s) {
+    const uint8_t *at = s->at;
+    while (at < s->end && *at >= ' ' && *at < 0x80 && *at != '"' && *at != '\\') {
+        at++;
+    }
+    s->at = at;
+}
+
 static bool scan_string(scanner *s) {
     s->at++;
-    while (!take(s, '"')) {
+    for (skip_plain_characters(s); !take(s, '"'); skip_plain_characters(s)) {
         int c = peek(s);
         if (c == '\\') {
             if (!scan_escape(s)) {

@@ -94,6 +94,8 @@ static const field CANVAS_FIELDS[] = {
      .help = "Stops of brightness, for PNG only."},
     {RENDER(tonemap), .read = read_choice, .fallback = JSON_STRING("none"), .choices = TONEMAP_NAMES,
      .help = "How values above 1 are brought into a PNG's range."},
+    {RENDER(formats), .read = read_nested, .family = &FORMATS_FAMILY,
+     .help = "The only file to store of each frame's `color`, for a population that has no target."},
     {0},
 };
 
@@ -150,6 +152,19 @@ const field FORMULA_JOB_FIELDS[] = {
     {0},
 };
 
+static bool check_formats(reader *r, const cJSON *formats, const formula_settings *settings) {
+    bool applies = settings->is_population && !settings->is_scored;
+    if (!formats || (applies && cJSON_GetArraySize(formats) == (json_member(formats, "color") != NULL))) {
+        return true;
+    }
+    reader_enter(r, "render");
+    reader_fail_at(r, "formats", "%s",
+                   applies ? "an expression job's only pass is \"color\""
+                           : "\"formats\" is for \"expressions\" that have no target; remove it");
+    reader_leave(r);
+    return false;
+}
+
 /* Writing the defaults is for validation, where nothing else compiles the formulas. */
 static bool check_formulas(reader *r, const job_document *document) {
     tape_set set = {0};
@@ -184,5 +199,6 @@ bool finish_formula_job(reader *r, cJSON *json, void *out) {
         bytes += strlen(document->formulas.texts[i]);
     }
     settings->mean_bytes = (uint32_t)(bytes / (settings->count ? settings->count : 1));
-    return check_formulas(r, document) && write_size(r, render, document);
+    return check_formats(r, json_member(render, "formats"), settings) && check_formulas(r, document) &&
+           write_size(r, render, document);
 }

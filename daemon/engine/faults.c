@@ -72,7 +72,8 @@ static bool judge_dead_worker(service *daemon, job_entry *job, const kiln_error 
 }
 
 static bool has_films(const service *daemon, const job_entry *job) {
-    return !job->record.transient && films_may_exist(daemon->root.text, &job->record.shown.id);
+    return !job->record.transient &&
+           (job->run.inherited_steps || films_may_exist(daemon->root.text, &job->record.shown.id));
 }
 
 bool faults_judge(service *daemon, job_entry *job, const kiln_error *cause, worker *place, kiln_error *verdict) {

@@ -39,6 +39,9 @@ static work_line line_of_frames(const job_record *record) {
 
 static uint64_t bytes_of_pictures(const job_record *record) {
     const job_view *view = &record->view;
+    if (view->render.formats[PASS_COLOR] != FORMAT_NPY) {
+        return result_stored_bytes(view) * view->formulas.count;
+    }
     uint64_t pixel_bytes = 3 * precision_bytes(view->formulas.precision) + PNG_BYTES_PER_PIXEL;
     return (pixels_of(view) * pixel_bytes + HEADER_BYTES) * view->formulas.count;
 }

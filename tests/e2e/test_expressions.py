@@ -136,6 +136,12 @@ def test_a_population_without_a_target_stores_each_frame(client):
             assert client.get(f"/v1/jobs/{job['id']}/image.{kind}", frame=frame).expect(200).body == alone.body
 
 
+def test_a_population_can_store_only_its_pngs(client):
+    job_id = client.submit({"expressions": ["0", "1"], "render": {"formats": {"color": "png"}, **SIZE}})
+    assert (png(client.get(f"/v1/jobs/{job_id}/image.png", frame=1, wait=60)) == 255).all()
+    problem(client.get(f"/v1/jobs/{job_id}/image.npy"), 404)
+
+
 def test_a_new_formula_needs_no_new_import(own_daemon):
     target = "sha256:" + put_asset(own_daemon.client, as_png(PHOTO))
     for formula in ("x", "y"):
@@ -184,6 +190,8 @@ def test_a_wrong_image_is_refused(client, file, words):
         ({"expressions": []}, "/expressions", "at least one"),
         ({"expression": ["x"]}, "/expression", '"expressions"'),
         ({"expression": "x", "expressions": ["x"]}, "/expressions", "remove one"),
+        ({"expression": "x", "render": {"formats": {"color": "png"}}}, "/render/formats", "no target"),
+        ({"expressions": ["x"], "render": {"formats": {"depth": "png"}}}, "/render/formats", "only pass"),
         ({"expression": "x", "camera": {}}, "/camera", "not of an expression job"),
         ({"expression": "x", "render": {"samples": 4}}, "/render/samples", "applies to scenes"),
         ({"expression": "x", "inputs": {"my photo": "a.png"}}, "/inputs/my photo", "name"),
