@@ -18,6 +18,7 @@ VARIANTS = {
     for features in itertools.combinations(FEATURES, count)
 }
 VARIANTS["details"] = ("spheres", "lights", "details")
+VARIANTS["instanced details"] = (*FEATURES, "details")
 VARIANTS["everything"] = (*FEATURES, "details", "effects")
 VARIANTS["formulas"] = (*FEATURES, "details", "formulas")
 EVERYTHING = "everything"

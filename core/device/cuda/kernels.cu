@@ -62,6 +62,9 @@ static trace_kernel kernel_for(uint32_t features) {
     if (features & FEATURE_FORMULAS) {
         return trace_paths<FEATURE_ALL>;
     }
+    if (features & FEATURE_MATERIALS && (features & ~models) == FEATURE_INSTANCES) {
+        return trace_paths<models | FEATURE_INSTANCES>;
+    }
     if (features & (FEATURE_MATERIALS | FEATURE_MOTION)) {
         return features & ~models ? trace_paths<FEATURE_ALL & ~FEATURE_FORMULAS> : trace_paths<models>;
     }
