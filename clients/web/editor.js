@@ -8,7 +8,7 @@ import { bytes } from "./words.js";
  * @typedef {import("./raykiln.js").Fault} Fault
  */
 
-const MOST_COLOURED = 50_000; // Characters. Beyond these, typing would lag.
+const MOST_COLOURED = 30_000; // Characters. Beyond these, typing would lag.
 const MOST_SHOWN = 1_000_000;
 
 /**
@@ -135,7 +135,7 @@ export class Editor {
         const place = places[index];
         const label = place && `Line ${text.slice(0, place.start).split("\n").length}`;
         const where = place && label ? button(label, () => this.#select(place), { kind: "quiet" }) : pointer;
-        return h("li", {}, where, h("span", {}, detail));
+        return h("li", {}, where, h("span", {}, place ? detail.replace(/^line \d+, column \d+: /, "") : detail));
       }),
     );
     if (options.reveal) this.#copy.querySelector("mark")?.scrollIntoView({ block: "nearest" });

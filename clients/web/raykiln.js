@@ -114,16 +114,28 @@ export function hasEnded(job) {
   return ["done", "failed", "cancelled"].includes(job.state);
 }
 
-/** @param {Scene} scene */
+/**
+ * The form is one Blob. FormData would need one for each asset's digest, and hundreds of those are slow to send.
+ * @param {Scene} scene
+ */
 function encode({ document, files = [] }) {
   const text = typeof document === "object" ? JSON.stringify(document) : document;
   if (!files.length) return text;
-  const form = new FormData();
-  if (text !== undefined) form.append("job", new Blob([text]), "job.json");
-  for (const { name, data, sha256 } of files) {
-    form.append(sha256 ? "asset" : "file", new Blob([sha256 ?? data ?? ""]), name);
-  }
-  return form;
+  const boundary = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  /** @type {(part: string, name: string, contents: BlobPart) => BlobPart[]} */
+  const section = (part, name, contents) => {
+    const escaped = name.replace(/["\r\n]/g, encodeURIComponent);
+    return [
+      `--${boundary}\r\nContent-Disposition: form-data; name="${part}"; filename="${escaped}"\r\n\r\n`,
+      contents,
+      "\r\n",
+    ];
+  };
+  const sections = files.map(({ name, data, sha256 }) =>
+    section(sha256 ? "asset" : "file", name, sha256 ?? data ?? "")
+  );
+  if (text !== undefined) sections.push(section("job", "job.json", text));
+  return new Blob([...sections.flat(), `--${boundary}--\r\n`], { type: `multipart/form-data; boundary=${boundary}` });
 }
 
 /**

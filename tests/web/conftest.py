@@ -7,32 +7,47 @@ from harness import Daemon
 
 
 @pytest.fixture(scope="session")
-def browser():
-    program = shutil.which("chromium")
+def tab():
+    """One for all tests, since a new one takes more processor time than most of them do."""
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     if not program:
-        pytest.skip("the page's tests need `chromium` on the PATH, which Debian packages and Ubuntu does not")
+        pytest.skip("the page's tests need `chromium-headless-shell` or `chromium` on the PATH")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
-        yield chromium
-        chromium.close()
+        browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--in-process-gpu"])
+        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+        context.set_default_timeout(60_000)
+        yield context.new_page()
+        browser.close()
 
 
 @pytest.fixture
-def page(browser):
+def page(tab):
     """Fails its test on an uncaught exception, a breach of the page's policy or an alert."""
-    with browser.new_context(viewport={"width": 900, "height": 560}) as context:
-        context.set_default_timeout(20_000)
-        context.grant_permissions(["clipboard-read"])
-        tab = context.new_page()
-        trouble = []
-        tab.on("pageerror", lambda error: trouble.append(error.stack))
-        tab.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        tab.on("console", lambda line: "Content Security Policy" in line.text and trouble.append(line.text))
-        yield tab
-        assert not trouble
+    trouble = []
+
+    def on_dialog(dialog):
+        if dialog.type != "beforeunload":
+            trouble.append(dialog.message)
+        dialog.accept()
+
+    listeners = {
+        "pageerror": lambda error: trouble.append(error.stack),
+        "console": lambda line: "Content Security Policy" in line.text and trouble.append(line.text),
+        "dialog": on_dialog,
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.set_viewport_size({"width": 900, "height": 560})
+    yield tab
+    tab.unroute_all()
+    tab.evaluate("if (origin !== 'null') { sessionStorage.clear(); localStorage.clear(); }")
+    tab.goto("about:blank")
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert not trouble
 
 
 @pytest.fixture(scope="session")

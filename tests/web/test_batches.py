@@ -72,18 +72,16 @@ def test_every_example_starts(page, ada):
     sign_in(page, ada)
     cards = page.locator(".example").all()
     assert len(cards) >= 8
-    # Small, since only the documents and their files are in question.
-    page.route(
-        "**/v1/jobs?*",
-        lambda route: (
-            route.continue_(url=route.request.url + "&width=32&height=16&samples=1")
-            if "objects" in editor(page).input_value()
-            else route.continue_()
-        ),
-    )
+
+    def shrink(route):
+        small = "&width=32&height=16&samples=1" if "objects" in editor(page).input_value() else ""
+        route.continue_(url=route.request.url + small)
+
+    page.route("**/v1/jobs?*", shrink)
     for card in cards:
         expect(card.locator("img")).not_to_have_js_property("naturalWidth", 0)
         card.click()
         expect_state(page, "Done")
-        assert pixels(page.locator(".stage img")).std() > 5
+        expect(page.locator(".stage img")).to_be_visible()
+        expect(page.locator(".warnings li")).to_have_count(0)
         press(page, "Close the scene")

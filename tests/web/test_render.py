@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from e2e import scenes
 from e2e.checks import listed, png
 from harness import Scene
-from web.steps import decoded, download, drop, editor, expect_state, glb, picture, press, save, sign_in
+from web.steps import decoded, download, drop, editor, expect_state, glb, picture, pixels, press, save, sign_in
 
 
 def newest_job(client):
@@ -49,6 +49,9 @@ def test_from_signing_in_to_a_download(page, ada, tmp_path):
     page.mouse.up()
     expect(picture(page)).to_be_visible()
     assert json.loads(editor(page).input_value())["camera"] == {"orbit": [-5, 27], "zoom": 1}
+    page.mouse.wheel(0, -100)
+    expect(editor(page)).to_have_value(re.compile('"zoom": 1.16'))
+    expect_state(page, "Running")
     assert before["id"] not in listed(ada, state="running")
     assert sum(request.url.endswith("/v1/assets") for request in requests) == 1
 
@@ -89,8 +92,7 @@ def line_of(text, word):
     return text[: text.index(word)].count("\n") + 1
 
 
-@pytest.mark.parametrize("packing", ["folder", "zip"])
-def test_a_job_with_its_files(page, ada, tmp_path, packing):
+def test_a_folder_and_its_zip(page, ada, tmp_path):
     """Two files share a base name, so their paths have to be kept."""
     job = scenes.of(scenes.mesh_file("a/m.ply"), scenes.mesh_file("b/m.ply"))
     files = {"a/m.ply": scenes.ply(), "b/m.ply": scenes.ply(np.add(scenes.TRIANGLE, 1))}
@@ -99,9 +101,11 @@ def test_a_job_with_its_files(page, ada, tmp_path, packing):
         for name, contents in {"job.json": job, **files}.items():
             archive.write(save(tmp_path / "folder", name, contents), f"scene/{name}")
     sign_in(page, ada)
-    drop(page, tmp_path / ("folder" if packing == "folder" else "zip.zip"))
-    expect_state(page, "Done")
-    np.testing.assert_array_equal(decoded(download(page, "PNG")[1]), expected[..., :3])
+    for name in ("folder", "zip.zip"):
+        drop(page, tmp_path / name)
+        expect_state(page, "Done")
+        np.testing.assert_array_equal(pixels(picture(page)), expected[..., :3])
+        press(page, "Close the scene")
 
 
 def test_a_missing_file_and_the_curl_command(page, ada, tmp_path):

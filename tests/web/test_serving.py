@@ -70,9 +70,7 @@ def test_without_tokens_behind_a_prefix(page, tmp_path):
     strays = []
     with Daemon(options=["--no-auth"]) as daemon, serving(proxy_to(daemon.client, "/tools/kiln", strays)) as origin:
         page.goto(f"{origin}/tools/kiln/")
-        for thumbnail in page.locator(".example:has-text('Kiln'), .example:has-text('Fog')").locator("img").all():
-            expect(thumbnail).not_to_have_js_property("naturalWidth", 0)
-        expect(page.get_by_text("Drop a model")).to_be_visible()
+        expect(page.locator(".example img").first).to_have_js_property("naturalWidth", 480)
         drop(page, save(tmp_path, "ball.json", scenes.BALL))
         expect_state(page, "Done")
         expect(picture(page)).to_be_visible()
