@@ -6,7 +6,7 @@
 
 enum {
     /* A formula past one of these is large, and a GPU gives it smaller tiles so that a pass stays short. */
-    SMALL_COST = 64000,
+    SMALL_COST = 128000,
     SMALL_SLOTS = 128,
 
     GROUP_FORMULAS = 8192,

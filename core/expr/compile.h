@@ -10,7 +10,7 @@ enum {
     LIMIT_FORMULA_NESTING = 1000,
     LIMIT_FORMULA_OPERATIONS = 100000, /* Each channel's count, as do those within definitions and those folded away. */
     LIMIT_FORMULA_NAMES = 16384,
-    LIMIT_FORMULA_SLOTS = 16384,
+    LIMIT_FORMULA_SLOTS = 8192,
     LIMIT_FORMULA_COST = 2000000,
     LIMIT_FORMULA_RADIUS = 32,
     LIMIT_FORMULA_NAME_BYTES = 64,

@@ -10,7 +10,9 @@ enum {
     MOST_TABLE_VALUES = 256, /* Besides the column and the row themselves. */
     FEW_SLOTS = 16,
     PASSING_SLOTS = 2, /* The quickest are left to values with one use, which are many and short-lived. */
-    WORD_COST = 16,
+    WORD_COST = 32,
+    MEMORY_COST = 64, /* Of the wait for a slot or an input that is in no cache. */
+    CACHED_SLOTS = 64,
     DOUBLE_COST_FACTOR = 3,
 };
 #define NO_NODE UINT32_MAX
@@ -148,8 +150,8 @@ static uint32_t take_slot(emitter *e, uint32_t slot) {
 static void write_word(emitter *e, uint32_t code, uint32_t fetched) {
     node_state state = fetched == NO_NODE ? (node_state){0} : e->states[fetched];
     expr_word *word = &e->words[e->tape.word_count++];
-    *word = (expr_word){code | state.source << EXPR_SOURCE_SHIFT, state.place};
-    e->cost += WORD_COST;
+    *word = (expr_word){code | state.source, state.place};
+    e->cost += WORD_COST + (state.is_kept && state.place >= CACHED_SLOTS ? MEMORY_COST : 0);
     double value = 0;
     if (state.source != EXPR_FROM_CONSTANT || !graph_is_constant(e->graph, fetched, &value)) {
         return;
@@ -203,13 +205,14 @@ static void write_step(emitter *e, size_t index) {
     graph_node node = node_of_step(e, index);
     unsigned arity = arity_of(&node);
     if (arity && !takes_accumulator(e, index, &node)) {
-        write_word(e, EXPR_LOAD, node.operands[0]);
+        write_word(e, EXPR_LOAD << EXPR_OP_SHIFT, node.operands[0]);
     }
     expr_word *word = &e->words[e->tape.word_count];
-    write_word(e, node.op, arity > 1 ? node.operands[1] : NO_NODE);
+    write_word(e, node.op << EXPR_OP_SHIFT, arity > 1 ? node.operands[1] : NO_NODE);
     if (arity == 3 || EXPR_OPERATIONS[node.op].traits & EXPR_READS_INPUT) {
         write_word(e, (uint32_t)node.detail << EXPR_NUMBER_SHIFT, arity == 3 ? node.operands[2] : NO_NODE);
     }
+    e->cost += EXPR_OPERATIONS[node.op].traits & EXPR_READS_INPUT ? MEMORY_COST : 0;
     e->cost += cost_of(e, &node);
     for (unsigned i = 0; i < arity; i++) {
         node_state *operand = &e->states[node.operands[i]];

@@ -43,7 +43,16 @@ KERNEL_FN expr_real expr_combine(expr_real a, expr_real b, expr_op how) {
     if (how == EXPR_ADD) {
         return a + b;
     }
+#if __CUDA_ARCH__ >= 800 && !EXPR_IN_DOUBLE
+    if (how == EXPR_MIN) {
+        asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    } else {
+        asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    }
+    return a;
+#else
     return (how == EXPR_MIN ? a < b : a > b) || isnan(a) ? a : b;
+#endif
 }
 
 /* The mean, least or greatest of a square of pixels. Summing each row apart keeps the rounding small. */

@@ -3,7 +3,8 @@
  *
  * Besides the precision, the source file that includes this defines:
  *   EXPR_COLUMNS, EXPR_ROWS   the tile's size
- *   EXPR_LANES                how many threads' slots are interleaved, a row at a time */
+ *   EXPR_LANES                how many threads' slots are interleaved, a row at a time
+ *   EXPR_STEP_FN              optionally, how the function for each operation is declared */
 #pragma once
 
 #include "core/expr/operations.h"
@@ -17,6 +18,10 @@
 typedef struct {
     alignas(EXPR_ROW_ALIGNMENT) expr_real at[EXPR_COLUMNS];
 } expr_row;
+
+typedef struct {
+    alignas(EXPR_ROW_ALIGNMENT) expr_real at[EXPR_ROWS];
+} expr_column;
 
 typedef struct {
     expr_row rows[EXPR_ROWS];
@@ -37,11 +42,12 @@ enum {
 
 typedef struct {
     const expr_context *context;
-    expr_row *near_slots;            /* The first few, for which a GPU has quicker memory. */
-    expr_row *far_slots;             /* The others. */
-    const expr_real *columns, *rows; /* The table's first value, at the tile's corner. */
-    uint32_t table_stride;           /* From one value to the next. */
-    uint32_t first_index;            /* In the axis program, where a tile is a run of indices. */
+    expr_row *near_slots; /* The first few, for which a GPU has quicker memory. */
+    expr_row *far_slots;  /* The others. */
+    const expr_real *table;
+    uint32_t column, row;  /* Where the tile begins in the table's first value. */
+    uint32_t table_stride; /* From one value to the next. */
+    uint32_t first_index;  /* In the axis program, where a tile is a run of indices. */
 } expr_machine;
 
 KERNEL_FN expr_row *expr_slot(const expr_machine *machine, uint32_t number) {
@@ -50,108 +56,130 @@ KERNEL_FN expr_row *expr_slot(const expr_machine *machine, uint32_t number) {
                                     : machine->far_slots + (number - EXPR_NEAR_SLOTS) * stride;
 }
 
-/* Where a tile's operand lies: for each of its rows, a row of values or a single one. */
-typedef struct {
-    const expr_real *first;
-    uint32_t stride;
-    bool is_single;
-} expr_operand;
-
 KERNEL_FN uint32_t expr_source_of(expr_word word) {
-    return word.code >> EXPR_SOURCE_SHIFT & 3;
+    return word.code % (1 << EXPR_OP_SHIFT);
 }
 
-/* `word` has been read from `at`. */
-KERNEL_FN expr_operand expr_operand_in(const expr_machine *machine, const expr_word *at, expr_word word,
-                                       uint32_t source) {
-    size_t offset =
-        word.operand * machine->table_stride; /* NOLINT(bugprone-implicit-widening-of-multiplication-result) */
-    expr_operand operand = {(const expr_real *)at + 1, 0, source == EXPR_FROM_ROW || source == EXPR_FROM_CONSTANT};
-    if (source == EXPR_FROM_SLOT) {
-        operand.first = expr_slot(machine, word.operand)->at;
-        operand.stride = EXPR_COLUMNS * EXPR_LANES;
-    } else if (source != EXPR_FROM_CONSTANT) {
-        operand.first = (source == EXPR_FROM_ROW ? machine->rows : machine->columns) + offset;
-        operand.stride = source == EXPR_FROM_ROW;
-    }
-    return operand;
-}
-
-KERNEL_FN expr_row expr_operand_row(expr_operand operand, int j) {
-    const expr_real *first = operand.first + (size_t)j * operand.stride;
-    if (!operand.is_single) {
-        return *(const expr_row *)first;
-    }
-    expr_row row;
-    FOR_EACH_COLUMN row.at[i] = *first;
-    return row;
-}
-
-KERNEL_FN const expr_word *expr_word_after(const expr_word *at, expr_word word) {
-    return at + 1 + (EXPR_IN_DOUBLE && expr_source_of(word) == EXPR_FROM_CONSTANT);
-}
-
-/* A copy of a long operation for each pixel of a tile would overflow a GPU's instruction cache, so it has one row's. */
-#if defined(__CUDACC__) && EXPR_ROWS > 1
-#define EXPR_LONG_FN KERNEL_CALL
+KERNEL_FN expr_real expr_constant(const expr_word *at, expr_word word) {
+#if EXPR_IN_DOUBLE
+    (void)word;
+    double value;
+    memcpy(&value, at + 1, sizeof value);
+    return value;
 #else
-#define EXPR_LONG_FN KERNEL_FN
+    (void)at;
+    return float_from_bits(word.operand);
+#endif
+}
+
+/* A GPU moves a struct in one instruction, and a CPU has its widest moves only in a loop. */
+KERNEL_FN void expr_copy_row(expr_row *to, const expr_row *from) {
+#ifdef __CUDACC__
+    *to = *from;
+#else
+    FOR_EACH_COLUMN to->at[i] = from->at[i];
+#endif
+}
+
+/* Row `j` of the operand of a word that has been read from `at`. */
+KERNEL_FN void expr_fetch(const expr_machine *machine, const expr_word *at, expr_word word, uint32_t source, int j,
+                          expr_row *to) {
+    uint32_t start = word.operand * machine->table_stride;
+    if (source == EXPR_FROM_SLOT) {
+        expr_copy_row(to, &expr_slot(machine, word.operand)[(size_t)j * EXPR_LANES]);
+    } else if (source == EXPR_FROM_COLUMN) {
+        expr_copy_row(to, (const expr_row *)&machine->table[start + machine->column]);
+    } else {
+        expr_real value = source == EXPR_FROM_ROW ? ((const expr_column *)&machine->table[start + machine->row])->at[j]
+                                                  : expr_constant(at, word);
+        FOR_EACH_COLUMN to->at[i] = value;
+    }
+}
+
+KERNEL_FN const expr_word *expr_word_after(const expr_word *at, uint32_t source) {
+    return at + 1 + (EXPR_IN_DOUBLE && source == EXPR_FROM_CONSTANT);
+}
+
+#ifndef EXPR_STEP_FN
+#define EXPR_STEP_FN KERNEL_FN
 #endif
 
-/* Defines expr_step_SIN and so on, each of which applies its operation to the tile and returns the next word. The
- * shortest binary ones have a loop for each source, in which the operand is used as it is read. */
-#define OPERATION(op, name, parameters, arity, traits, cost, ...)                                                      \
-    KERNEL_FN expr_row expr_short_##op(expr_row a, expr_row b, expr_row c, const expr_context *at, uint32_t detail) {  \
-        FOR_EACH_COLUMN a.at[i] = expr_apply_##op(a.at[i], b.at[i], c.at[i], at, detail);                              \
+#define EXPR_ON_ROW(op, arity, a)                                                                                      \
+    FOR_EACH_COLUMN(a).at[i] =                                                                                         \
+        expr_apply_##op((a).at[i], (arity) > 1 ? b.at[i] : 0, (arity) > 2 ? c.at[i] : 0, context, detail)
+
+#if defined(__CUDACC__) && EXPR_ROWS > 1
+/* With a tile in registers, a short binary operation has a copy for each source, so that nothing is moved. A copy of a
+ * long one for each pixel would overflow the instruction cache, so it is called for each row. */
+#define EXPR_IS_SHORT_BINARY(arity, cost) ((arity) == 2 && (cost) <= 3)
+#define OPERATION(op, name, parameters, arity, ...)                                                                    \
+    KERNEL_CALL expr_row expr_call_##op(expr_row a, expr_row b, expr_row c, const expr_context *context,               \
+                                        uint32_t detail) {                                                             \
+        EXPR_ON_ROW(op, arity, a);                                                                                     \
         return a;                                                                                                      \
-    }                                                                                                                  \
-    EXPR_LONG_FN expr_row expr_long_##op(expr_row a, expr_row b, expr_row c, const expr_context *at,                   \
-                                         uint32_t detail) {                                                            \
-        return expr_short_##op(a, b, c, at, detail);                                                                   \
-    }                                                                                                                  \
-    KERNEL_FN void expr_sweep_##op(expr_tile *a, expr_operand b) {                                                     \
-        FOR_EACH_ROW {                                                                                                 \
-            expr_row second = expr_operand_row(b, j);                                                                  \
-            FOR_EACH_COLUMN a->rows[j].at[i] = expr_apply_##op(a->rows[j].at[i], second.at[i], 0, NULL, 0);            \
-        }                                                                                                              \
-    }                                                                                                                  \
-    KERNEL_FN const expr_word *expr_step_##op(const expr_machine *machine, const expr_word *at, expr_word word,        \
-                                              expr_tile *a) {                                                          \
-        const expr_word *next = expr_word_after(at, word);                                                             \
-        uint32_t source = expr_source_of(word);                                                                        \
-        if ((arity) == 2 && (cost) <= 3) {                                                                             \
-            source == EXPR_FROM_SLOT     ? expr_sweep_##op(a, expr_operand_in(machine, at, word, EXPR_FROM_SLOT))      \
-            : source == EXPR_FROM_COLUMN ? expr_sweep_##op(a, expr_operand_in(machine, at, word, EXPR_FROM_COLUMN))    \
-            : source == EXPR_FROM_ROW    ? expr_sweep_##op(a, expr_operand_in(machine, at, word, EXPR_FROM_ROW))       \
-                                         : expr_sweep_##op(a, expr_operand_in(machine, at, word, EXPR_FROM_CONSTANT));    \
-            return next;                                                                                               \
-        }                                                                                                              \
-        bool has_extra = (arity) == 3 || (traits)&EXPR_READS_INPUT;                                                    \
-        expr_word extra = has_extra ? *next : word;                                                                    \
-        expr_operand b = expr_operand_in(machine, at, word, source);                                                   \
-        expr_operand c = expr_operand_in(machine, next, extra, expr_source_of(extra));                                 \
-        FOR_EACH_ROW {                                                                                                 \
-            expr_row second = (arity) > 1 ? expr_operand_row(b, j) : a->rows[j];                                       \
-            expr_row third = (arity) > 2 ? expr_operand_row(c, j) : second;                                            \
-            uint32_t detail = extra.code >> EXPR_NUMBER_SHIFT;                                                         \
-            a->rows[j] = (cost) > 8 ? expr_long_##op(a->rows[j], second, third, machine->context, detail)              \
-                                    : expr_short_##op(a->rows[j], second, third, machine->context, detail);            \
-        }                                                                                                              \
-        return has_extra ? expr_word_after(next, extra) : next;                                                        \
     }
 #include "core/expr/functions.inc"
+#define EXPR_APPLY(op, arity, cost, a)                                                                                 \
+    if ((cost) > 8) {                                                                                                  \
+        a = expr_call_##op(a, (arity) > 1 ? b : a, (arity) > 2 ? c : a, context, detail);                              \
+    } else {                                                                                                           \
+        EXPR_ON_ROW(op, arity, a);                                                                                     \
+    }
+/* Keeps nvcc from moving work on this value to where every word would pay for it. */
+#define EXPR_SETTLE(value) asm volatile("" : "+r"(value))
+#else
+#define EXPR_IS_SHORT_BINARY(arity, cost) false
+#define EXPR_APPLY(op, arity, cost, a) EXPR_ON_ROW(op, arity, a);
+#define EXPR_SETTLE(value)
+#endif
+
+/* Defines expr_step_SIN and so on, each of which applies its operation to the tile and returns the next word. */
+#define OPERATION(op, name, parameters, arity, traits, cost, ...)                                                      \
+    EXPR_STEP_FN const expr_word *expr_step_##op(const expr_machine *machine, const expr_word *at, expr_word word,     \
+                                                 uint32_t source, expr_tile *__restrict__ a) {                         \
+        EXPR_SETTLE(word.operand);                                                                                     \
+        const expr_context *context = machine->context;                                                                \
+        const expr_word *next = expr_word_after(at, source);                                                           \
+        bool has_extra = (arity) == 3 || (traits)&EXPR_READS_INPUT;                                                    \
+        expr_word extra = has_extra ? *next : word;                                                                    \
+        uint32_t detail = extra.code >> EXPR_NUMBER_SHIFT;                                                             \
+        FOR_EACH_ROW {                                                                                                 \
+            expr_row b, c;                                                                                             \
+            if ((arity) > 1) {                                                                                         \
+                expr_fetch(machine, at, word, source, j, &b);                                                          \
+            }                                                                                                          \
+            if ((arity) > 2) {                                                                                         \
+                expr_fetch(machine, next, extra, expr_source_of(extra), j, &c);                                        \
+            }                                                                                                          \
+            EXPR_APPLY(op, arity, cost, a->rows[j])                                                                    \
+        }                                                                                                              \
+        return has_extra ? expr_word_after(next, expr_source_of(extra)) : next;                                        \
+    }
+#include "core/expr/functions.inc"
+
+#define EXPR_CASE(op, source, is_apart)                                                                                \
+    case EXPR_##op << EXPR_OP_SHIFT | (source):                                                                        \
+        if (is_apart) {                                                                                                \
+            next = expr_step_##op(machine, next, word, source, a);                                                     \
+            break;                                                                                                     \
+        }                                                                                                              \
+        __attribute__((fallthrough));
 
 /* Leaves a program's next value in `a`, and returns the word after its EXPR_RETURN. */
 KERNEL_FN const expr_word *expr_run(const expr_machine *machine, const expr_word *next, expr_tile *a) {
     for (;;) {
         expr_word word = *next;
-        switch (word.code & 255) {
-#define OPERATION(op, ...)                                                                                             \
-    case EXPR_##op:                                                                                                    \
-        next = expr_step_##op(machine, next, word, a);                                                                 \
+        switch (word.code % EXPR_KEEPS) {
+#define OPERATION(op, name, parameters, arity, traits, cost, ...)                                                      \
+    EXPR_CASE(op, EXPR_FROM_SLOT, EXPR_IS_SHORT_BINARY(arity, cost))                                                   \
+    EXPR_CASE(op, EXPR_FROM_COLUMN, EXPR_IS_SHORT_BINARY(arity, cost))                                                 \
+    EXPR_CASE(op, EXPR_FROM_ROW, EXPR_IS_SHORT_BINARY(arity, cost))                                                    \
+    case EXPR_##op << EXPR_OP_SHIFT | EXPR_FROM_CONSTANT:                                                              \
+        next = expr_step_##op(machine, next, word,                                                                     \
+                              EXPR_IS_SHORT_BINARY(arity, cost) ? EXPR_FROM_CONSTANT : expr_source_of(word), a);       \
         break;
 #include "core/expr/functions.inc"
-        case EXPR_INDEX:
+        case EXPR_INDEX << EXPR_OP_SHIFT:
             FOR_EACH_PIXEL a->rows[j].at[i] =
                 (expr_real)((int32_t)(machine->first_index + word.operand) + j * EXPR_COLUMNS + i);
             next++;
@@ -161,7 +189,7 @@ KERNEL_FN const expr_word *expr_run(const expr_machine *machine, const expr_word
         }
         if (word.code & EXPR_KEEPS) {
             expr_row *slot = expr_slot(machine, word.code >> EXPR_NUMBER_SHIFT);
-            FOR_EACH_ROW slot[(size_t)j * EXPR_LANES] = a->rows[j];
+            FOR_EACH_ROW expr_copy_row(&slot[(size_t)j * EXPR_LANES], &a->rows[j]);
         }
     }
 }

@@ -4,8 +4,25 @@
 #include "core/expr/inputs.h"
 #include "core/expr/noise.h"
 
+/* Exactly fmod. The libraries' takes a step for each bit between the two exponents, which would make launches long;
+ * this takes nearly a whole mantissa's worth at each. */
+KERNEL_FN expr_real expr_remainder(expr_real a, expr_real b) {
+    const int step_bits = EXPR_IN_DOUBLE ? 50 : 21;
+    expr_real rest = REAL(fabs)(a), size = REAL(fabs)(b);
+    if (!(rest < INFINITY && size > 0)) {
+        return NAN;
+    }
+    while (rest >= size) {
+        bool is_near = rest < size * (expr_real)(INT64_C(1) << step_bits);
+        expr_real divisor = is_near ? size : REAL(scalbn)(size, REAL(ilogb)(rest) - REAL(ilogb)(size) - step_bits);
+        rest = REAL(fma)(-REAL(floor)(rest / divisor), divisor, rest);
+        rest += rest < 0 ? divisor : 0;
+    }
+    return REAL(copysign)(rest, a);
+}
+
 KERNEL_FN expr_real expr_mod(expr_real a, expr_real b) {
-    expr_real rest = REAL(fmod)(a, b);
+    expr_real rest = expr_remainder(a, b);
     if (rest == 0) {
         return REAL(copysign)(rest, b);
     }

@@ -39,10 +39,10 @@ typedef enum {
     EXPR_FROM_CONSTANT, /* `operand` is a float's bits. A double's are in the next word. */
 } expr_source;
 
-/* A word's `code`. Its lowest byte is an expr_op. An operation that has three operands or reads an input has a second
- * word, whose operand is its third and whose number is its `detail`. */
+/* A word's `code`. It begins with an expr_source and an expr_op. An operation that has three operands or reads an input
+ * has a second word, whose operand is its third and whose number is its `detail`. */
 enum {
-    EXPR_SOURCE_SHIFT = 8,
+    EXPR_OP_SHIFT = 2,
     EXPR_KEEPS = 1 << 10, /* In the slot of its number. */
     EXPR_NUMBER_SHIFT = 16,
 };

@@ -33,7 +33,8 @@ KERNEL_FN void tile_compare(const formula_work *work, tile_corner corner, uint32
     bool is_aligned = work->width * sizeof(expr_real) % alignof(expr_row) == 0;
     if (is_aligned && tile_has(work, corner, EXPR_COLUMNS - 1, EXPR_ROWS - 1)) {
         FOR_EACH_ROW {
-            expr_row row = *(const expr_row *)(wanted + (size_t)j * work->width);
+            expr_row row;
+            expr_copy_row(&row, (const expr_row *)(wanted + (size_t)j * work->width));
             FOR_EACH_COLUMN misses->rows[j].at[i] = values->rows[j].at[i] - row.at[i];
         }
     } else {
@@ -81,16 +82,12 @@ KERNEL_FN double tile_run(const formula_work *work, uint32_t formula, uint32_t t
     formula_place place = work->formulas[formula];
     const expr_word *next = work->words + place.first_word;
     expr_header header = expr_header_of(next);
-    expr_real *table = (expr_real *)work->table + (size_t)place.first_value * work->table_stride;
+    uint32_t first = place.first_value * work->table_stride;
     tile_corner corner = {tile % work->tiles_across * EXPR_COLUMNS,
                           (tile / work->tiles_across + work->first_row / EXPR_ROWS) * EXPR_ROWS};
-    expr_machine machine = {&work->context,
-                            near_slots,
-                            far_slots,
-                            table + corner.column,
-                            table + corner.row,
-                            work->table_stride,
-                            tile * EXPR_COLUMNS * EXPR_ROWS};
+    expr_machine machine = {
+        &work->context,        near_slots,         far_slots,          (const expr_real *)work->table,
+        first + corner.column, first + corner.row, work->table_stride, tile * EXPR_COLUMNS * EXPR_ROWS};
     uint32_t count = work->stage == STAGE_TABLE ? header.axis_values : header.channels;
     next += work->stage == STAGE_TABLE ? 1 : header.pixel_program;
     double error = 0;
@@ -98,7 +95,7 @@ KERNEL_FN double tile_run(const formula_work *work, uint32_t formula, uint32_t t
         alignas(64) expr_tile values = KERNEL_ZEROS;
         next = expr_run(&machine, next, &values);
         if (work->stage == STAGE_TABLE) {
-            *(expr_tile *)(table + (size_t)k * work->table_stride + machine.first_index) = values;
+            *(expr_tile *)&((expr_real *)work->table)[first + k * work->table_stride + machine.first_index] = values;
         } else if (work->stage == STAGE_PAINT) {
             tile_paint(work, corner, count, k, &values);
         } else {

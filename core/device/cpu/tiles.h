@@ -31,6 +31,8 @@ TWO(atan2) TWO(hypot) TWO(pow)
 #define FOR_EACH_PROCESSOR
 #endif
 
+/* The compiler is far quicker over many small functions than over one that holds them all. */
+#define EXPR_STEP_FN static FOR_EACH_PROCESSOR __attribute__((noinline))
 #include "core/expr/tiles.h"
 
             FOR_EACH_PROCESSOR

@@ -7,7 +7,7 @@
 
 enum {
     BLOCK_WARPS = FORMULA_BLOCK_THREADS / 32,
-    COST_PER_CLAIM = 20000, /* For each warp. */
+    COST_PER_CLAIM = 32000, /* For each warp. */
     LEAST_CLAIMS_PER_BLOCK = 8,
 };
 

@@ -12,7 +12,7 @@
 
 enum {
     BLOCK_WARPS = FORMULA_BLOCK_THREADS / WARP_LANES,
-    LEAST_BLOCKS_PER_SM = 5,
+    LEAST_BLOCKS_PER_SM = 5, /* As many as have room for their near slots. */
 };
 #define NO_CLAIM UINT32_MAX
 
