@@ -13,7 +13,7 @@ enum {
     WORD_COST = 32,
     MEMORY_COST = 64, /* Of the wait for a slot or an input that is in no cache. */
     CACHED_SLOTS = 64,
-    DOUBLE_COST_FACTOR = 3,
+    DOUBLE_COST_FACTOR = 2,
 };
 #define NO_NODE UINT32_MAX
 #define RETURN_STEP 0x80000000u /* Added to the node that is returned. */

@@ -45,9 +45,9 @@ def find_process(arguments):
 
 
 @contextmanager
-def sanitized_daemon(tool, device):
+def sanitized_daemon(tool, device, first_port=FIRST_PORT):
     """The sanitizer gives its summary only if the program ends first, so the signal to stop goes past it to kilnd."""
-    wrapper = sanitizer_command(tool)
+    wrapper = sanitizer_command(tool, first_port)
     with Daemon(devices=device, wrapper=wrapper) as daemon:
         daemon.client.timeout_seconds = 60
         try:

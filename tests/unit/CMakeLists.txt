@@ -23,3 +23,4 @@ endforeach()
 
 # Its mocks come first, and so take the place of calls whose files are linked for their other calls.
 target_link_options(test_supervision PRIVATE LINKER:--allow-multiple-definition)
+target_compile_definitions(test_formula_reference PRIVATE RAYKILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
