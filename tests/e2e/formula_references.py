@@ -36,7 +36,7 @@ def gamma_special(a: Any) -> float | None:
 
 
 def fused(a: Any, b: Any, c: Any) -> Any:
-    exact = Fraction(float(a)) * Fraction(float(b)) + Fraction(float(c)) if np.isfinite([a, b, c]).all() else 0
+    exact: Any = Fraction(float(a)) * Fraction(float(b)) + Fraction(float(c)) if np.isfinite([a, b, c]).all() else 0
     if exact == 0:
         return type(a)(WIDE(a) * b + c)
     return type(a)(np.inf if exact > 0 else -np.inf) if abs(exact) >= 2**1024 else type(a)(float(exact))
@@ -175,8 +175,8 @@ OF_NUMBERS: dict[str, Reference] = {
     "unmix": lambda a, b, value: (value - a) / (b - a),
     "step": np.less_equal,
     "linearstep": ramp,
-    "smoothstep": lambda *arguments: np.polyval([-2, 3, 0, 0], ramp(*arguments)),
-    "smootherstep": lambda *arguments: np.polyval([6, -15, 10, 0, 0, 0], ramp(*arguments)),
+    "smoothstep": lambda low, high, a: np.polyval([-2, 3, 0, 0], ramp(low, high, a)),
+    "smootherstep": lambda low, high, a: np.polyval([6, -15, 10, 0, 0, 0], ramp(low, high, a)),
     "sigmoid": lambda a: 0.5 + 0.5 * np.tanh(a / 2),
     "noise": gradient_noise,
     "cellular": cellular_noise,
