@@ -102,9 +102,9 @@ static void pack_block(void *context, size_t index) {
         if (!deflate_block(part, space)) {
             copy_rows(writer, first_row, row_count, part->bytes);
         }
-        writer->blocks[index] = realloc(part, sizeof *part + part->size);
-    }
-    if (!writer->blocks[index]) {
+        block *smaller = realloc(part, sizeof *part + part->size);
+        writer->blocks[index] = smaller ? smaller : part;
+    } else {
         free(part);
     }
     free(space);

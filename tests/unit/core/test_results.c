@@ -119,7 +119,8 @@ static void a_preview_of_depth_is_bright_near_and_black_on_a_miss(void **state) 
     byte_span file;
     arena memory = {0};
     image_data read;
-    assert_true(file_map("out", &file, &error) && image_import(file, &memory, &read, &error));
+    assert_true(file_map("out", &file, &error));
+    assert_true(image_import(file, &memory, &read, &error));
     assert_true(read.srgb[0] == 255 && read.srgb[4] == 140 && abs(read.srgb[8] - 26) <= 1 && read.srgb[12] == 0);
     arena_free(&memory);
     file_unmap(&file);
