@@ -7,7 +7,7 @@ import numpy as np
 from e2e import scenes
 from harness import Daemon
 
-UNIFORM_SECONDS = 16
+UNIFORM_SECONDS = 12
 
 
 def test_two_workers_give_the_pixels_of_one(device, report):
