@@ -164,15 +164,25 @@ static cJSON *copy_mesh(gltf_reader *g, const cJSON *original, uint32_t label) {
     return mesh;
 }
 
+/* Drake's own renderers draw both sides and blend by a colour's alpha, and its exporter says neither. */
+static void complete_material(gltf_reader *g, cJSON *material) {
+    double color[4] = {1, 1, 1, 1};
+    gltf_numbers(g, gltf_member(material, "pbrMetallicRoughness"), "baseColorFactor", 4, color);
+    if (color[3] < 1 && !gltf_member(material, "alphaMode")) {
+        cJSON_AddStringToObject(material, "alphaMode", "BLEND");
+    }
+    cJSON_DeleteItemFromObjectCaseSensitive(material, "doubleSided");
+    cJSON_AddTrueToObject(material, "doubleSided");
+}
+
 static cJSON *copy_item(excerpts *self, item_name name, uint32_t label) {
     const cJSON *original = gltf_item(self->g, name.list, name.index);
     if (name.list == GLTF_VIEWS) {
         return copy_view(self, name.index);
     }
     cJSON *copy = name.list == GLTF_MESHES ? copy_mesh(self->g, original, label) : cJSON_Duplicate(original, true);
-    if (name.list == GLTF_MATERIALS) { /* Drake's own renderers draw both sides, and its exporter does not say so. */
-        cJSON_DeleteItemFromObjectCaseSensitive(copy, "doubleSided");
-        cJSON_AddTrueToObject(copy, "doubleSided");
+    if (name.list == GLTF_MATERIALS) {
+        complete_material(self->g, copy);
     }
     adopt_links(self, copy);
     return copy;

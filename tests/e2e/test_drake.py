@@ -91,6 +91,13 @@ def test_colour_is_lit_from_above_and_repeats(robot):
     assert horizon[0].mean() > horizon[-1].mean() + 10
 
 
+def test_alpha_blends_in_colour_only(robot):
+    scene = world([FLOOR, TILE], ABOVE)
+    scene["materials"][1]["pbrMetallicRoughness"]["baseColorFactor"][3] = 0.1
+    assert image(robot, scene, "color", "?samples=16")[14, 47].argmax() == 2
+    assert (image(robot, scene, "label") == expected(RED, BLUE, WHITE)).all()
+
+
 def test_an_empty_world(robot):
     assert (image(robot, world([], ABOVE), "depth") == TOO_FAR).all()
     assert (image(robot, world([], ABOVE), "label") == 255).all()
@@ -228,3 +235,6 @@ def test_with_drakes_own_client(robot, tmp_path):
     assert seen(-0.4, 0, 0.4) == (300, 0, 0)  # Nearer than the sensor's range.
     assert seen(0.4, 0, 0.3) == (32000, 1.7, 2)
     assert seen(0, 0.5, 0.1) == (7, 1.9, 1)
+    assert seen(0.4, -0.4, 0.305)[:2] == (9, 1.695)
+    assert images["color"][63, 67, :3].min() > 120  # The floor shows through that pane.
+    np.testing.assert_allclose(images["floats"], images["depth"], atol=0.00051)
