@@ -166,8 +166,7 @@ static void add_object(const splitter *self, const char *name, size_t body, cJSO
     if (self->request->image_type != DRAKE_COLOR) {
         cJSON_AddObjectToObject(object, "material"); /* Unlike glTF's default, ours has two sides. */
     }
-    (void)poses;
-    add_pose(object, &self->posed[body].world);
+    add_pose(cJSON_AddObjectToObject(poses, name), &self->posed[body].world);
 }
 
 static bool write_objects(const splitter *self, cJSON *objects, cJSON *poses) {
@@ -202,7 +201,7 @@ static bool write_job(const splitter *self) {
     add_render(self->request, cJSON_AddObjectToObject(job, "render"));
     cJSON *frame = json_add(cJSON_AddArrayToObject(job, "frames"), NULL, cJSON_CreateObject());
     if (!add_camera(self, cJSON_AddObjectToObject(job, "camera")) ||
-        !write_objects(self, cJSON_AddArrayToObject(job, "objects"), frame)) {
+        !write_objects(self, cJSON_AddArrayToObject(job, "objects"), cJSON_AddObjectToObject(frame, "objects"))) {
         cJSON_Delete(job);
         return false;
     }

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from drake_scenes import Body, data_uri, form, image, pose, post, square, world
+from drake_scenes import Body, data_uri, form, hills, image, pose, post, square, world
 from e2e.checks import problem, revoke
 from harness import multipart
 
@@ -131,6 +131,26 @@ def test_a_light_of_the_scene_shines(robot):
     lit["nodes"].append({"translation": [0, 0, 1], "extensions": {"KHR_lights_punctual": {"light": 0}}})
     lit["scenes"][0]["nodes"].append(3)
     assert image(robot, lit, "color", "?samples=4")[24, 32, 0] > plain[24, 32, 0] + 50
+
+
+def test_moving_bodies_and_the_camera_rebuilds_nothing(own_daemon):
+    robot = own_daemon.client.issue(scope="render")
+    land = Body(hills(2000), color=FLOOR.color)
+
+    def built():
+        return {path: path.stat().st_mtime_ns for path in (own_daemon.data / "cache").glob("*/*")}
+
+    def look(tile, camera):
+        scene = world([land, replace(TILE, matrix=tile)], camera)
+        return [image(robot, scene, kind, "?samples=1") for kind in ("depth", "label", "color")]
+
+    before = look(pose(z=1), ABOVE)
+    cache = built()
+    after = look(pose(0.3, 0.2, 1.5), pose(z=2.5))
+    assert built() == cache
+    assert len({path.parent for path in cache}) == 2  # Depth and labels share one.
+    assert (before[0][24, 32], after[0][14, 47]) == (1000, 1000)
+    assert after[0][24, 32] > 2400
 
 
 def test_only_a_render_token_is_taken_and_it_is_not_recorded(own_daemon):

@@ -130,7 +130,17 @@ EVERY_FORM = [
     scene(objects=[{"type": "points", "file": "a.ply", "material": {"color": {"attribute": "z", "range": [0, 1]}}}]),
     scene(render={"passes": ["color", "depth"], "formats": {"depth": "png"}, "noise": 0.1, "seconds": 1}),
     scene(render={"passes": "depth,normal"}, camera={"near": 1, "far": 2}, frames={"orbit": 2}),
-    scene(frames=[{"name": "a", "render": {"seed": 1, "exposure": None}, "camera": {"fov": 9}}]),
+    scene(materials={"a": {"color": {"expression": "u"}}}, frames={"file": "a.jsonl"}),
+    scene(frames=[{"name": "a", "render": {"seed": 1, "exposure": None}, "camera": {"fov": 9}, "lights": []}]),
+    scene(environment={"color": 1}, frames=[{"environment": {"color": None, "gradient": [0, 1]}}, {"camera": None}]),
+    scene(materials={"a": {"type": "metal"}}, frames=[{"materials": {"a": {"roughness": 1}, "b": {"type": "glass"}}}]),
+    scene(
+        objects=[{"type": "sphere", "name": "a", "id": 7}],
+        frames=[
+            {"objects": {"a": {"radius": 2, "transform": MATRIX, "material": {"color": 1}}}},
+            {"objects": {"a": None}},
+        ],
+    ),
     {"expression": "a(0, 0)", "inputs": {"a": "a.png"}, "render": {"width": 8, "height": 8, "precision": "double"}},
     {"expressions": ["x", "y"], "target": "a.png"},
 ]
