@@ -77,6 +77,11 @@ static void walk_mesh(heap_walk *walk, mesh_data *mesh) {
     }
 }
 
+static void walk_shape(heap_walk *walk, source_shape *shape) {
+    walk_mesh(walk, &shape->mesh);
+    WALK_ARRAY(walk, shape->cover, shape->cover_count);
+}
+
 static void walk_model(heap_walk *walk, model_data *model) {
     model_part *parts = WALK_BRANCH(walk, model->parts, model->part_count);
     for (size_t i = 0; parts && i < model->part_count; i++) {
@@ -127,7 +132,7 @@ bool heap_pack_shape(const source_shape *shape, char **bytes, size_t *size, kiln
                             .triangle_count = shape->mesh.triangle_count};
     if (walk.out) {
         WALK_ARRAY(&walk, top, 1);
-        walk_mesh(&walk, &top->mesh);
+        walk_shape(&walk, top);
     }
     return end_packing(&walk, error);
 }
@@ -145,7 +150,7 @@ source_shape *heap_unpack_shape(byte_span bytes, arena *memory) {
     heap_walk walk = {.at = bytes.data, .memory = memory};
     source_shape *shape = walk_branch(&walk, (void *)&bytes.data, sizeof *shape);
     if (shape) {
-        walk_mesh(&walk, &shape->mesh);
+        walk_shape(&walk, shape);
     }
     return walk.failed ? NULL : shape;
 }

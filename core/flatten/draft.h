@@ -12,6 +12,8 @@ typedef struct {
     size_t point_count; /* Of a point cloud, whose mesh has no triangles. */
     double point_radius;
     dbox bounds;
+    const dbox *cover; /* Of a loose mesh: small boxes that hold all its vertices. */
+    size_t cover_count;
     size_t copies; /* In the scene. */
     world_kind world;
     /* Set by draft_place, or the last two by a supplier: */
@@ -193,6 +195,10 @@ affine draft_before_transform(const scene_draft *draft, size_t object, size_t co
 affine draft_after_transform(const scene_draft *draft, size_t object, size_t copy);
 /* Exact for the sphere, and the box around the shape's transformed box for any other. */
 dbox draft_shape_bounds(const scene_draft *draft, uint32_t shape_index, const affine *placement);
+
+/* Fills in the cover of a mesh that has its bounds. */
+bool shape_add_cover(source_shape *shape, arena *memory, kiln_error *error);
+dbox shape_cover_bounds(const source_shape *shape, const affine *placement);
 
 /* A triangle's vertices, counter-clockwise from its front. Where all three normals point backwards, they decide. */
 void shape_front_corners(const source_shape *source, size_t triangle, bool mirrored, uint32_t corners[3]);

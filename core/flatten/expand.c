@@ -66,6 +66,9 @@ static double point_radius(const model_object *object, size_t part_index) {
 static double lowest_height(const model_object *object) {
     const model_data *model = &object->model->data;
     affine to_scene = affine_then(&object->upright, &object->spec.transform);
+    /* With no other axis to measure, it is found several times as soon. */
+    memset(to_scene.m[0], 0, sizeof to_scene.m[0]);
+    memset(to_scene.m[2], 0, sizeof to_scene.m[2]);
     double lowest = INFINITY;
     for (size_t i = 0; i < model->part_count; i++) {
         model_part *part = &model->parts[i];

@@ -10,7 +10,7 @@ enum {
     SPARE_TRIANGLES = 1 << 22,          /* For the second and later copies of all shapes that are written out. */
     MOST_VERTICES_FOR_BOUNDS = 1 << 25, /* That are transformed, for one shape, to fit its instances' boxes. */
     SPARE_LOOSE_TRIANGLES = 1 << 10,    /* The same two for the loose world, which a batch writes for each frame. */
-    MOST_LOOSE_COPIES_FOR_BOUNDS = 64,
+    MOST_LOOSE_COPIES_FOR_BOUNDS = 256,
 };
 
 typedef struct {
@@ -164,9 +164,8 @@ static dbox instance_bounds(const scene_draft *draft, const object_copy *copy) {
                         ? source->copies <= MOST_LOOSE_COPIES_FOR_BOUNDS
                         : source->copies * source->mesh.vertex_count <= MOST_VERTICES_FOR_BOUNDS;
     if (copy->kind == SHAPE_MESH && !source->point_count && is_cheap) {
-        dbox tight = source->world == WORLD_LOOSE
-                         ? mesh_bounds(&draft->document->objects[copy->object].mesh.arrays, &copy->placement, false)
-                         : mesh_bounds(&source->mesh, &copy->placement, true);
+        dbox tight = source->world == WORLD_LOOSE ? shape_cover_bounds(source, &copy->placement)
+                                                  : mesh_bounds(&source->mesh, &copy->placement, true);
         box = (dbox){dvec3_max(box.min, tight.min), dvec3_min(box.max, tight.max)};
     }
     double margin = 0x1p-20 * dbox_reach(box);

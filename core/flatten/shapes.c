@@ -132,7 +132,7 @@ static bool load_mesh(scene_draft *draft, const object_spec *spec, mesh_ledger *
         return false;
     }
     *out = shape_of_mesh(mesh);
-    return true;
+    return world_of(spec) == WORLD_FIXED || shape_add_cover(out, &draft->memory, error);
 }
 
 static bool is_supplied(const scene_draft *draft, const object_spec *spec) {
