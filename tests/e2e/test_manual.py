@@ -32,6 +32,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = [*ROOT.glob("README.md"), *sorted((ROOT / "docs").rglob("*.md"))]
 PAGES.remove(ROOT / "docs/administration.md")
 BUILDING = re.compile(r"(?m)^(\w+=\S+ )?(\./dev|cmake|(bundle/)?tests/python -m bench\S*) ")
+FULL_SIZE_PAGES = ("expressions.md",)  # Formulas are quick, and a target fixes their size.
 DEFAULT_URL = "http://127.0.0.1:7310"
 JOB_KEYS = {"objects", "camera", "render", "materials", "lights", "environment", "frames", "expression", "expressions"}
 OBJECT_TYPES = ("sphere", "quad", "box", "mesh", "points")
@@ -174,7 +175,7 @@ def test_the_examples_of_a_page(request, client, tmp_path, page):
     daemon = request.getfixturevalue("own_daemon")
     lay_out(tmp_path, daemon)
     before = set(tmp_path.rglob("*"))
-    with relay(daemon.client.url, shrink) as url:
+    with relay(daemon.client.url, bytes if page.name in FULL_SIZE_PAGES else shrink) as url:
         script = script_of(blocks).replace(DEFAULT_URL, url)
         strangers = re.findall(r"\w+://[^\s/\"']*", script.replace(url, "").replace("file://", ""))
         assert not strangers, "examples must reach this test's daemon, through $RAYKILN_URL"

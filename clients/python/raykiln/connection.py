@@ -4,6 +4,7 @@ import io
 import json
 import logging
 import os
+import ssl
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -57,10 +58,12 @@ class Connection:
 
     def _open(self) -> None:
         self._process = os.getpid()
+        is_plain = self.address.url.startswith("http:")
         self._http = httpx.Client(
             timeout=httpx.Timeout(None, connect=15),
             trust_env=not self.address.is_this_machine,  # No proxy sees what is meant for this machine.
-            verify=not self.address.url.startswith("http:"),  # Plain HTTP need not spend 20 ms loading certificates.
+            # Plain HTTP need not spend 20 ms loading certificates, so its context trusts none.
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else ssl.create_default_context(),
         )
 
     def close(self) -> None:
