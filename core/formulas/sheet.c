@@ -77,8 +77,8 @@ bool sheet_write(const sheet *self, const span_list *steps, const char *path, bo
 static bool belongs(const sheet *self, byte_span file) {
     const sheet_header *header = (const sheet_header *)file.data;
     if (file.size < sizeof *header || header->format != SHEET_FORMAT ||
-        (self->label.step_count && header->label.step_count != self->label.step_count) ||
-        header->label.step_bytes > file.size ||
+        (self->label.step_count && header->label.step_count != self->label.step_count) || !header->label.step_count ||
+        !header->label.step_bytes || header->label.step_bytes > file.size ||
         (self->label.step_bytes && header->label.step_bytes != self->label.step_bytes) ||
         header->span_count > (file.size - sizeof *header) / sizeof(step_span)) {
         return false;
@@ -116,8 +116,8 @@ static bool add_spans(sheet *self, const sheet_header *header, bool with_values,
 bool sheet_add_file(sheet *self, const char *path, bool with_values, kiln_error *error) {
     byte_span file = {0};
     bool ok = file_map(path, &file, error) &&
-              (belongs(self, file) || error_set(error, ERROR_NOT_FOUND, "a stored part of the job is damaged")) &&
-              add_spans(self, (const sheet_header *)file.data, with_values, error);
+              (belongs(self, file) ? add_spans(self, (const sheet_header *)file.data, with_values, error)
+                                   : error_set(error, ERROR_NOT_FOUND, "a stored part of the job is damaged"));
     file_unmap(&file);
     return ok;
 }

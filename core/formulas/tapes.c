@@ -16,7 +16,6 @@ enum {
 
 typedef struct {
     const job_document *document;
-    size_t first;
     tape_set *set;
     atomic_size_t next, words, failures;
 } compilation;
@@ -26,11 +25,11 @@ static bool compile_one(const compilation *job, size_t index, arena *memory, kil
     const formula_settings *settings = &job->document->view.formulas;
     const expr_scope scope = {EXPR_ON_PIXELS, settings->precision, spec->input_names, spec->input_count,
                               spec->grey_inputs};
-    if (expr_compile(spec->texts[job->first + index], &scope, memory, &job->set->tapes[index], error)) {
+    if (expr_compile(spec->texts[index], &scope, memory, &job->set->tapes[index], error)) {
         return true;
     }
     job->set->tapes[index].words = NULL;
-    return settings->is_population ? error_locate(error, "/expressions/%zu", job->first + index)
+    return settings->is_population ? error_locate(error, "/expressions/%zu", index)
                                    : error_locate(error, "/expression");
 }
 
@@ -69,7 +68,8 @@ static bool collect_errors(const compilation *job, error_list *errors) {
     return ok && (job->next >= job->set->count || error_no_memory(error_list_add(errors)));
 }
 
-bool tape_set_compile(const job_document *document, size_t first, size_t count, tape_set *out, error_list *errors) {
+bool tape_set_compile(const job_document *document, tape_set *out, error_list *errors) {
+    size_t count = document->view.formulas.count;
     size_t threads = (count + FORMULAS_PER_ROUND - 1) / FORMULAS_PER_ROUND;
     size_t cores = parallel_core_count();
     threads = threads < cores ? threads : cores;
@@ -80,7 +80,7 @@ bool tape_set_compile(const job_document *document, size_t first, size_t count, 
     }
     out->count = count;
     out->arena_count = threads;
-    compilation job = {.document = document, .first = first, .set = out};
+    compilation job = {.document = document, .set = out};
     parallel_for(threads, (unsigned)threads, compile_rounds, &job);
     if (job.words > LIMIT_FORMULA_WORDS) {
         kiln_error *error = error_list_add(errors);
@@ -93,7 +93,10 @@ bool tape_set_compile(const job_document *document, size_t first, size_t count, 
 
 bool tape_set_write(const tape_set *set, file_draft *draft, kiln_error *error) {
     uint8_t *buffer = malloc(WRITE_BYTES);
-    bool ok = (buffer || error_no_memory(error)) && file_draft_write(draft, &set->count, sizeof set->count, error) &&
+    if (!buffer) {
+        return error_no_memory(error);
+    }
+    bool ok = file_draft_write(draft, &set->count, sizeof set->count, error) &&
               file_draft_write(draft, set->tapes, set->count * sizeof *set->tapes, error);
     size_t used = 0;
     for (const expr_tape *tape = set->tapes; ok && tape < set->tapes + set->count; tape++) {

@@ -12,9 +12,9 @@ typedef struct {
     byte_span file;
 } tape_set;
 
-/* Compiles `count` of the document's formulas on several threads. Errors come in the formulas' order, each with its
+/* Compiles the document's formulas on several threads. Errors come in the formulas' order, each with its
  * pointer. Free the set after a failure too. */
-bool tape_set_compile(const job_document *document, size_t first, size_t count, tape_set *out, error_list *errors);
+bool tape_set_compile(const job_document *document, tape_set *out, error_list *errors);
 
 bool tape_set_write(const tape_set *set, file_draft *draft, kiln_error *error);
 /* For a file that this run of the daemon wrote. */

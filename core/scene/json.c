@@ -36,11 +36,46 @@ static size_t token_size(const uint8_t *token) {
     if (*token != '"') {
         return 1;
     }
-    size_t size = 1;
-    while (token[size] != '"') {
-        size += token[size] == '\\' ? 2 : 1;
+    for (const uint8_t *quote = token;;) {
+        quote = rawmemchr(quote + 1, '"');
+        size_t backslashes = 0;
+        while (*(quote - 1 - backslashes) == '\\') {
+            backslashes++;
+        }
+        if (backslashes % 2 == 0) {
+            return (size_t)(quote - token) + 1;
+        }
     }
-    return size + 1;
+}
+
+static bool token_is(const uint8_t *token, const char *text) {
+    cJSON *string = cJSON_ParseWithLength((const char *)token, token_size(token));
+    bool is_same = cJSON_IsString(string) && strcmp(string->valuestring, text) == 0;
+    cJSON_Delete(string);
+    return is_same;
+}
+
+bool json_keep_item(byte_span text, const char *key, size_t index, arena *memory, byte_span *out) {
+    const uint8_t *at = text.data, *end = text.data + text.size, *string = NULL;
+    for (int depth = 0; at < end && !(depth == 1 && *at == '[' && string && token_is(string, key));
+         at += token_size(at)) {
+        string = *at == '"' ? at : string;
+        depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+    }
+    const uint8_t *opening = at, *item = NULL;
+    for (size_t count = 0; at < end && *at != ']'; at += token_size(at)) {
+        item = *at == '"' && count++ == index ? at : item;
+    }
+    if (!item) {
+        return false;
+    }
+    size_t before = (size_t)(opening - text.data) + 1, size = token_size(item), after = (size_t)(end - at);
+    uint8_t *copy = arena_alloc(memory, before + size + after, 1);
+    if (copy) {
+        memcpy(mempcpy(mempcpy(copy, text.data, before), item, size), at, after);
+        *out = (byte_span){copy, before + size + after};
+    }
+    return copy != NULL;
 }
 
 size_t json_copy_member(byte_span text, const cJSON *root, const cJSON *member, char *out, size_t size) {

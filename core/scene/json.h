@@ -1,6 +1,7 @@
 /* JSON text to and from cJSON's tree, with nothing lost either way. Any thread may call these. */
 #pragma once
 
+#include "core/base/arena.h"
 #include "core/base/file.h"
 
 #include <cJSON.h>
@@ -15,6 +16,10 @@ cJSON *json_parse_line(byte_span text, kiln_error *error);
  * survive. `root` is the tree of `text`. Returns its length, and writes at most `size` bytes, the terminator included.
  */
 size_t json_copy_member(byte_span text, const cJSON *root, const cJSON *member, char *out, size_t size);
+
+/* Copies valid text, with just one of the strings in the top-level list `key`, far sooner than it could be parsed.
+ * False if there is no such string, or memory is short. */
+bool json_keep_item(byte_span text, const char *key, size_t index, arena *memory, byte_span *out);
 
 typedef struct {
     char text[32];

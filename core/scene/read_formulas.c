@@ -168,7 +168,7 @@ static bool check_formats(reader *r, const cJSON *formats, const formula_setting
 /* Writing the defaults is for validation, where nothing else compiles the formulas. */
 static bool check_formulas(reader *r, const job_document *document) {
     tape_set set = {0};
-    bool valid = !r->writes_defaults || tape_set_compile(document, 0, document->view.formulas.count, &set, r->errors);
+    bool valid = !r->writes_defaults || tape_set_compile(document, &set, r->errors);
     tape_set_free(&set);
     r->failed |= !valid;
     return valid;

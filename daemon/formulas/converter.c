@@ -37,9 +37,11 @@ static bool map_images(const char *root, const convert_order *order, job_documen
 static bool paint_formula(const char *root, const convert_order *order, uint32_t number, kiln_error *error) {
     easel tools = {0};
     device_info info;
-    job_document *document = recipe_load(root, &order->source, error);
-    bool ok = document && map_images(root, order, document, &tools.images, error) &&
-              easel_compile(&tools, document, number, 1, error);
+    job_document *document = order->view.formulas.is_population
+                                 ? recipe_load_formula(root, &order->source, number, error)
+                                 : recipe_load(root, &order->source, error);
+    bool ok =
+        document && map_images(root, order, document, &tools.images, error) && easel_compile(&tools, document, error);
     document_free(document);
     device *cpu = ok ? device_open(DEVICE_CPU, &info, error) : NULL;
     tools.canvas = cpu ? device_canvas_begin(cpu, &tools.images.spec, error) : NULL;

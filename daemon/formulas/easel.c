@@ -6,13 +6,13 @@ enum {
     TILE_BYTES = 128 << 20
 };
 
-bool easel_compile(easel *self, job_document *document, size_t first, size_t count, kiln_error *error) {
+bool easel_compile(easel *self, job_document *document, kiln_error *error) {
     const canvas_spec *spec = &self->images.spec;
     for (uint32_t i = 0; i < spec->input_count; i++) {
         document->formulas.grey_inputs |= (uint64_t)(spec->inputs[i].channels == 1) << i;
     }
     error_list errors = {0};
-    if (tape_set_compile(document, first, count, &self->formulas, &errors)) {
+    if (tape_set_compile(document, &self->formulas, &errors)) {
         return true;
     }
     *error = errors.items[0];
@@ -25,7 +25,7 @@ static bool load_tapes(easel *self, const char *root, const begin_order *order, 
         return tape_set_map(path_of_file(root, &order->tapes).text, &self->formulas, error);
     }
     job_document *document = recipe_load(root, &order->source, error);
-    bool ok = document && easel_compile(self, document, 0, order->view.formulas.count, error);
+    bool ok = document && easel_compile(self, document, error);
     document_free(document);
     return ok;
 }

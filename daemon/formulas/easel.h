@@ -15,8 +15,8 @@ typedef struct {
 
 /* Loads all that the seat's job needs. It may be called again after a failure. */
 bool easel_set_up(easel *self, seat_job *job, kiln_error *error);
-/* Compiles these of the document's formulas, once its images are mapped. */
-bool easel_compile(easel *self, job_document *document, size_t first, size_t count, kiln_error *error);
+/* Compiles the document's formulas, once its images are mapped. */
+bool easel_compile(easel *self, job_document *document, kiln_error *error);
 void easel_free(easel *self);
 
 typedef struct {

@@ -113,7 +113,7 @@ bool formulas_take_tapes(const submission *sent, job_entry *job, error_list *err
     uint32_t count = sent->document->view.formulas.count;
     tape_set set = {0};
     kiln_error error;
-    bool ok = !count || tape_set_compile(sent->document, 0, count, &set, errors);
+    bool ok = !count || tape_set_compile(sent->document, &set, errors);
     if (ok && count && !store_tapes(sent->daemon, &set, job, &error)) {
         *error_list_add(errors) = error;
         ok = false;

@@ -10,12 +10,12 @@ bool service_read_scores(const service *daemon, const job_snapshot *job, arena *
     bool ok = !job_state_has_ended(job->state) ||
               parts_gather(daemon->root.text, &job->id, PARTS_OF_SCORES, true, &total, error);
     if (ok && total.values) {
-        out->count = total.label.step_count;
-        out->values = arena_alloc(memory, out->count, sizeof *out->values);
-        ok = out->values || error_no_memory(error);
-    }
-    for (size_t i = 0; ok && i < out->count; i++) {
-        out->values[i] = total.has[i] ? ((const double *)total.values)[i] : NAN;
+        double *values = arena_alloc(memory, total.label.step_count, sizeof *values);
+        for (size_t i = 0; values && i < total.label.step_count; i++) {
+            values[i] = total.has[i] ? ((const double *)total.values)[i] : NAN;
+        }
+        *out = (job_scores){values, total.label.step_count};
+        ok = values || error_no_memory(error);
     }
     sheet_free(&total);
     return ok;

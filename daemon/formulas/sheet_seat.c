@@ -174,8 +174,10 @@ static bool score(seat_job *job, step_span steps, kiln_error *error) {
     sheet_state *self = job->state;
     size_t count = steps.end - steps.begin;
     double *scores = malloc(count * sizeof *scores);
-    bool ok = (scores || error_no_memory(error)) &&
-              device_canvas_score(self->tools.canvas, self->tools.formulas.tapes + steps.begin, count, scores,
+    if (!scores) {
+        return error_no_memory(error);
+    }
+    bool ok = device_canvas_score(self->tools.canvas, self->tools.formulas.tapes + steps.begin, count, scores,
                                   seat_observe_launch, job, error);
     if (ok && !job->is_cut) {
         void *place = sheet_claim(&self->values, steps, sizeof *scores, error);

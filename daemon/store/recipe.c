@@ -3,6 +3,7 @@
 #include "daemon/store/recipe.h"
 
 #include "core/scene/frames.h"
+#include "core/scene/json.h"
 #include "daemon/store/folder.h"
 
 #include <stdio.h>
@@ -112,7 +113,7 @@ static job_document *parse_and_bind(const char *root, byte_span text, const mani
     return NULL;
 }
 
-job_document *recipe_load(const char *root, const recipe *source, kiln_error *error) {
+static job_document *load(const char *root, const recipe *source, const uint32_t *formula, kiln_error *error) {
     byte_span text = {0}, manifest_file = {0};
     arena memory = {0};
     manifest list = {0};
@@ -120,7 +121,10 @@ job_document *recipe_load(const char *root, const recipe *source, kiln_error *er
     if (file_map(path_of_file(root, &source->document).text, &text, error) &&
         file_map(path_of_file(root, &source->manifest).text, &manifest_file, error) &&
         read_manifest(manifest_file, &memory, &list, error)) {
-        document = parse_and_bind(root, text, &list, error);
+        byte_span wanted = text;
+        if (!formula || json_keep_item(text, "expressions", *formula, &memory, &wanted) || error_no_memory(error)) {
+            document = parse_and_bind(root, wanted, &list, error);
+        }
     } else if (error->code == ERROR_NOT_FOUND) {
         error->code = ERROR_SYSTEM;
     }
@@ -128,4 +132,12 @@ job_document *recipe_load(const char *root, const recipe *source, kiln_error *er
     file_unmap(&manifest_file);
     file_unmap(&text);
     return document;
+}
+
+job_document *recipe_load(const char *root, const recipe *source, kiln_error *error) {
+    return load(root, source, NULL, error);
+}
+
+job_document *recipe_load_formula(const char *root, const recipe *source, uint32_t formula, kiln_error *error) {
+    return load(root, source, &formula, error);
 }

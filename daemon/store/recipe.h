@@ -23,3 +23,5 @@ void recipe_release(file_store *files, const recipe *names);
 bool recipe_read_frames(const char *root, job_document *document, error_list *errors);
 /* The document, bound to its files, for the caller to free. */
 job_document *recipe_load(const char *root, const recipe *source, kiln_error *error);
+/* The same for a population, as if it had only this formula. */
+job_document *recipe_load_formula(const char *root, const recipe *source, uint32_t formula, kiln_error *error);

@@ -3,6 +3,7 @@
 import base64
 import io
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from e2e.checks import events, png, problem, put_asset, wait_for_progress
+from e2e.checks import events, png, problem, put_asset, wait_for_workers
 from harness import Daemon, Scene, wait_for
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "docs/examples"
@@ -126,6 +127,14 @@ def test_only_the_job_itself_carries_its_scores_and_its_images_are_made_on_reque
     problem(ada.patch(job["id"], samples=2), 409)
 
 
+def test_a_frame_is_found_however_the_document_is_spelt(own_daemon):
+    text = rb"""{"metadata": [{"expressions": ["9"]}, "\\", "\"]"], "target": "t",
+                "expr\u0065ssions" : [ "1" ,"a = 1;\na + 1" ]}"""
+    job = own_daemon.client.post("/v1/jobs", Scene(text, {"t": as_npy(FIELD)}), wait=60).expect(201).json()
+    shutil.rmtree(next((own_daemon.data / "cache").iterdir()))
+    assert (own_daemon.client.get(f"/v1/jobs/{job['id']}/image.npy", frame=1).expect(200).pixels() == 2).all()
+
+
 def test_a_population_without_a_target_stores_each_frame(client):
     formulas = ["x", "rgb(x, y, 1)", "0 / 0"]
     job = client.post("/v1/jobs", {"expressions": formulas}, wait=60, **SIZE).expect(201).json()
@@ -229,25 +238,22 @@ def test_quotas_cover_them(device):
         problem(visitor.post("/v1/render", filtering("photo", as_png(PHOTO))), 403)
 
 
-@pytest.fixture(scope="module")
-def slow(client):
-    """A filter and a population that each take about a second, with their results."""
-    photo = as_npy(RANDOM.random((64, 48), np.float32))
-    formula = f"box_mean(photo, 3) + laplacian(photo) + photo(2, -5) + random() + {waves(1000)}"
+NEIGHBOURS = "box_mean(photo, 3) + laplacian(photo) + photo(2, -5) + random()"
 
-    def one(scale):
-        return Scene(
-            {**filtering(formula, photo).document, "render": {"width": scale, "height": 512}}, {"photo": photo}
-        )
 
-    def many(scale):
-        return scoring([f"{k} + {waves(200)}" for k in range(200)], as_npy(np.zeros((scale, 64), np.float32)))
+def test_tiles_leave_no_seams(client, device):
+    scene = filtering(NEIGHBOURS, as_png(PHOTO))
+    with Daemon(devices=device, settings={"tile_rows": 3}) as daemon:
+        assert np.array_equal(daemon.client.render(scene), client.render(scene))
 
-    def sized(make):
-        seconds = client.post("/v1/render", make(16), format="json").expect(200).json()["stats"]["device_seconds"]
-        return make(min(round(16 * 1.5 / seconds), 16384))
 
-    return {"rows": sized(one), "scores": sized(many)}
+def long_filter(scale):
+    scene = filtering(f"{NEIGHBOURS} + {waves(1000)}", as_npy(FIELD))
+    return Scene({**scene.document, "render": {"width": 256, "height": min(scale, 16384)}}, scene.files)
+
+
+def long_population(scale):
+    return scoring([f"{k} + {waves(100)}" for k in range(scale)], as_npy(np.zeros((64, 64), np.float32)))
 
 
 def outcome(client, job_id):
@@ -256,21 +262,33 @@ def outcome(client, job_id):
     return job.get("scores") or client.image(job_id).tobytes()
 
 
-@pytest.mark.parametrize("kind", ["rows", "scores"])
-def test_tiles_workers_pauses_and_restarts_change_nothing(client, device, slow, kind):
-    undisturbed = outcome(client, client.submit(slow[kind]))
-    with Daemon(devices=f"{device},{device}", settings={"tile_rows": 7, "checkpoint_interval": "100ms"}) as daemon:
-        job_id = daemon.client.submit(slow[kind])
-        wait_for_progress(daemon.client, job_id)
+@pytest.mark.parametrize("make", [long_filter, long_population])
+def test_workers_pauses_and_restarts_change_nothing(make):
+    """On the CPU, since no job of a reasonable size would keep a GPU for the two seconds that this needs."""
+    with Daemon(devices="cpu,cpu", settings={"checkpoint_interval": "100ms", "cpu_threads": 1}) as daemon:
+        trial = daemon.client.post("/v1/render", make(64), format="json").expect(200).json()
+        scene = make(round(64 * 2.5 / trial["stats"]["device_seconds"]))
+        undisturbed = outcome(daemon.client, daemon.client.submit(scene, devices="cpu.2"))
+        job_id = daemon.client.submit(scene)
+        wait_for(lambda: len(daemon.client.job(job_id)["devices"]) == 2, "the job to spread")
         png(daemon.client.get(f"/v1/jobs/{job_id}/preview.png", width=32))
-        daemon.client.request("POST", f"/v1/jobs/{job_id}/pause")
-        daemon.client.request("POST", f"/v1/jobs/{job_id}/resume")
+        assert daemon.client.act(job_id, "pause")["state"] == "paused"
+        wait_for_workers(daemon.client)
+        png(daemon.client.get(f"/v1/jobs/{job_id}/preview.png", width=32))
+        daemon.client.act(job_id, "resume")
         daemon.stop(signal.SIGKILL)
         daemon.start()
         assert outcome(daemon.client, job_id) == undisturbed
 
 
-def test_a_cancelled_job_keeps_what_it_has(client):
+@pytest.fixture
+def on_cpu():
+    with Daemon(devices="cpu") as daemon:
+        yield daemon.client
+
+
+def test_a_cancelled_job_keeps_what_it_has(on_cpu):
+    client = on_cpu
     rows = client.submit({"expression": f"2 + sin({waves(3000)})"}, width=16384, height=512)
     target = as_npy(np.zeros((512, 512), np.uint8))
     scored = client.submit(scoring(["2"] + [waves(100)] * 4000, target))

@@ -35,8 +35,8 @@ TWO(atan2) TWO(hypot) TWO(pow)
 #define EXPR_STEP_FN static FOR_EACH_PROCESSOR __attribute__((noinline))
 #include "core/expr/tiles.h"
 
-            FOR_EACH_PROCESSOR
-    double CPU_TILE_FUNCTION(const formula_work *work, uint32_t formula, uint32_t tile, void *slots) {
+            FOR_EACH_PROCESSOR double CPU_TILE_FUNCTION(const formula_work *work, uint32_t formula, uint32_t tile,
+                                                        void *slots) {
     return tile_run(work, formula, tile, slots, (expr_row *)((expr_tile *)slots + EXPR_NEAR_SLOTS));
 }
 
