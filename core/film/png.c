@@ -71,10 +71,9 @@ static size_t fill_strip(const png_writer *writer, size_t index, uint8_t *two_ro
     for (size_t y = first; y < first + writer->strip_rows && y < source->height; y++) {
         uint8_t *row = &two_rows[y % 2 * writer->row_bytes];
         source->fill_row(source->context, y, row);
-                       filter_row(y == first ? PNG_FILTER_VALUE_SUB : PNG_FILTER_VALUE_UP, row,
-                                  &two_rows[(y + 1) % 2 * writer->row_bytes], writer->row_bytes, writer->pixel_bytes,
-                                  &out[size]);
-                       size += 1 + writer->row_bytes;
+        filter_row(y == first ? PNG_FILTER_VALUE_SUB : PNG_FILTER_VALUE_UP, row,
+                   &two_rows[(y + 1) % 2 * writer->row_bytes], writer->row_bytes, writer->pixel_bytes, &out[size]);
+        size += 1 + writer->row_bytes;
     }
     return size;
 }

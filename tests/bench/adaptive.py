@@ -69,7 +69,8 @@ def measure_scene(client: Client, benchmark: Benchmark, reference_samples: int) 
         ):
             uniform.append(judge.trial(samples=16 << len(uniform)))
         print(
-            f"{benchmark.name}, noise {target} within {most} samples: {trial.seconds:.3f} s, {trial.samples:.0f} samples, "
+            f"{benchmark.name}, noise {target} within {most} samples: "
+            f"{trial.seconds:.3f} s, {trial.samples:.0f} samples, "
             f"RMS error {trial.rms:.4f} {times_sooner(trial, uniform, 'rms'):.2f}x sooner, "
             f"99th percentile {trial.percentile_99:.4f} {times_sooner(trial, uniform, 'percentile_99'):.2f}x sooner, "
             f"brightness {trial.brightness - 1:+.2%}"
