@@ -10,6 +10,7 @@
 
 enum {
     COLOR_SAMPLES = 64,
+    MOST_BODIES = 10000, /* Each is a file of the job. */
     MOST_PIECES = 1 << 22,
 };
 
@@ -95,6 +96,10 @@ static int compare_pieces(const void *first, const void *second) {
     return (a->node > b->node) - (a->node < b->node);
 }
 
+static bool same_object(const piece *a, const piece *b) {
+    return a->body == b->body && a->label == b->label;
+}
+
 static bool find_pieces(splitter *self) {
     gltf_reader *g = self->g;
     self->posed = g->nodes;
@@ -109,7 +114,11 @@ static bool find_pieces(splitter *self) {
     }
     list_pieces(self, bodies);
     qsort(self->pieces, self->piece_count, sizeof *self->pieces, compare_pieces);
-    return !g->failed;
+    size_t objects = 0;
+    for (size_t i = 0; i < self->piece_count; i++) {
+        objects += i == 0 || !same_object(&self->pieces[i - 1], &self->pieces[i]);
+    }
+    return gltf_check_count(g, objects, MOST_BODIES, "bodies");
 }
 
 static void add_vector(cJSON *object, const char *key, dvec3 v) {
@@ -180,7 +189,7 @@ static bool write_objects(const splitter *self, cJSON *objects, cJSON *poses) {
     for (const piece *at = self->pieces; at < end && !g->failed; object_count++) {
         const piece first = *at;
         size_t count = 0;
-        for (; at < end && at->body == first.body && at->label == first.label; at++) {
+        for (; at < end && same_object(at, &first); at++) {
             if (count == 0 || nodes[count - 1] != at->node) {
                 nodes[count++] = at->node;
             }

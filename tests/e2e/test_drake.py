@@ -205,6 +205,10 @@ def test_a_wrong_request_is_400_and_short(robot, body, words):
     assert len(reply.body) < 8000
 
 
+def test_too_many_bodies(robot):
+    problem(post(robot, form(changed(nodes=[{"mesh": 0}] * 10001, scenes=[]), "depth")), 413, "bodies")
+
+
 def test_the_query_cannot_change_the_size(robot):
     problem(post(robot, form(SCENE, "color"), "?width=9"), 400, "width")
 

@@ -23,13 +23,16 @@ static bool decode_data_uri(gltf_reader *g, const char *uri, byte_span *out) {
     if (!bytes) {
         return false;
     }
-    *out = (byte_span){(uint8_t *)bytes, gltf_unescape(comma + 1, false, bytes)};
-    if ((size_t)(comma - uri) < strlen(MARK) || strncasecmp(comma - strlen(MARK), MARK, strlen(MARK)) != 0) {
+    bool is_base64 =
+        (size_t)(comma - uri) >= strlen(MARK) && strncasecmp(comma - strlen(MARK), MARK, strlen(MARK)) == 0;
+    const char *text = is_base64 && !strchr(comma, '%') ? comma + 1 : bytes;
+    *out = (byte_span){(uint8_t *)bytes, text == bytes ? gltf_unescape(comma + 1, false, bytes) : strlen(text)};
+    if (!is_base64) {
         return true;
     }
     struct base64_decode_ctx decoder;
     base64_decode_init(&decoder);
-    return base64_decode_update(&decoder, &out->size, (uint8_t *)bytes, out->size, bytes) ||
+    return base64_decode_update(&decoder, &out->size, (uint8_t *)bytes, out->size, text) ||
            gltf_fail(g, "the data: URI is not base64");
 }
 
