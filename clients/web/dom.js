@@ -121,7 +121,7 @@ export function narrate(task) {
 export function messageOf(error) {
   if (error instanceof TypeError && /fetch|load failed/i.test(error.message)) return "The server cannot be reached.";
   const text = error instanceof Error ? error.message : String(error);
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase()); // A file's name keeps its case.
 }
 
 /** @param {unknown} error */

@@ -89,6 +89,7 @@ export async function findDocument(files) {
   }
   if (!jobs.length) return null;
   const [{ file, text }] = jobs;
+  if (!text.trim()) throw new Error(`${file.name} is empty.`);
   const others = files.filter((other) => other !== file);
   return { text, files: others.map(({ name, data }) => ({ name: relativePath(name, file.name), data })) };
 }

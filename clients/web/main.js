@@ -29,7 +29,7 @@ function signOut() {
 function acceptDrops(studio) {
   /** @param {boolean} isOver */
   const show = (isOver) => document.body.classList.toggle("dropping", isOver);
-  document.ondragover = (event) => {
+  document.ondragenter = document.ondragover = (event) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
     show(true);

@@ -1,7 +1,7 @@
 /** The Render view: a document and its files, rendered on a channel so that each change replaces the last. */
 import { moved } from "./camera.js";
 import { offerCurl } from "./curl.js";
-import { button, fill, h, messageOf, narrate, report, toast } from "./dom.js";
+import { button, fill, h, messageOf, narrate, report, toast, toasts } from "./dom.js";
 import { Drafts } from "./drafts.js";
 import { Editor } from "./editor.js";
 import { belongTo, documentFor, findDocument, pickedFiles, saveFile, storeFiles } from "./files.js";
@@ -144,6 +144,7 @@ export class Studio {
       return h("li", {}, save);
     });
     fill(this.#fileList, files.length > FILES_LISTED ? [h("li", {}, counted(files.length, "file"))] : items);
+    toasts.replaceChildren();
     this.#viewer.clear();
     this.#welcome.hidden = true;
     this.#bench.hidden = false;

@@ -126,13 +126,14 @@ export class Viewer {
     );
     this.#more.hidden = job.state !== "done" || job.frames > 1 || job.samples < 2 || job.samples === MOST_SAMPLES ||
       this.#session.scope === "render";
-    if (this.#warnings.textContent !== job.warnings.map(({ detail }) => detail).join("")) {
-      fill(this.#warnings, job.warnings.map(({ detail }) => h("li", {}, detail)));
-    }
+    // A batch that fails keeps its finished frames, and its error then goes below them.
+    const notes = [...job.error && hasPicture(job) ? [job.error] : [], ...job.warnings].map(({ detail }) => detail);
+    if (this.#warnings.textContent !== notes.join("")) fill(this.#warnings, notes.map((note) => h("li", {}, note)));
     if (isFirstEnd) this.#fetchScores(job);
     this.#showChoice();
+    if (hasPicture(job)) return;
     if (job.error) this.say(messageOf(job.error.detail));
-    else if (!hasPicture(job)) this.say(hasEnded(job) ? "Nothing was rendered." : "Waiting for the first samples…");
+    else this.say(hasEnded(job) ? "Nothing was rendered." : "Waiting for the first samples…");
   }
 
   /**

@@ -69,6 +69,8 @@ def test_from_signing_in_to_a_download(page, ada, tmp_path):
 def test_errors_are_marked_at_their_place(page, ada, tmp_path):
     sign_in(page, ada)
     text = json.dumps(scenes.of(scenes.sphere(), scenes.sphere(radius=-1), name="é😀"), indent=1, ensure_ascii=False)
+    drop(page, save(tmp_path, "blank.json", b"\n"))
+    expect(page.get_by_text("blank.json is empty")).to_be_visible()
     wrong = text.replace('"width"', '"widht"')
     drop(page, save(tmp_path, "job.json", wrong.replace("\n", "\r\n").encode("utf-8-sig")))
     marks = page.locator("mark")
