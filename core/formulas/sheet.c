@@ -22,7 +22,7 @@ static bool mark(sheet *self, step_span steps, kiln_error *error) {
 }
 
 void *sheet_claim(sheet *self, step_span steps, size_t step_bytes, kiln_error *error) {
-    if (self->label.step_bytes && self->label.step_bytes != step_bytes) {
+    if (!step_bytes || (self->label.step_bytes && self->label.step_bytes != step_bytes)) {
         error_set(error, ERROR_INVALID, "the job's stored rows are of another shape; submit it again");
         return NULL;
     }
@@ -78,7 +78,7 @@ static bool belongs(const sheet *self, byte_span file) {
     const sheet_header *header = (const sheet_header *)file.data;
     if (file.size < sizeof *header || header->format != SHEET_FORMAT ||
         (self->label.step_count && header->label.step_count != self->label.step_count) || !header->label.step_count ||
-        !header->label.step_bytes || header->label.step_bytes > file.size ||
+        header->label.step_bytes > file.size ||
         (self->label.step_bytes && header->label.step_bytes != self->label.step_bytes) ||
         header->span_count > (file.size - sizeof *header) / sizeof(step_span)) {
         return false;

@@ -84,7 +84,7 @@ static void report_unknown_key(reader *r, const family *kinds, const form *chose
     }
     const form *other = form_with_key(kinds, key);
     const field *holder = field_holding_key(keys, key);
-    if (other && other->type && strcmp(other->type, chosen->type) != 0) {
+    if (other && other->type && chosen->type && strcmp(other->type, chosen->type) != 0) {
         reader_fail(r, "\"%s\" goes with \"type\": \"%s\", not with %s, which takes: %s", key, other->type,
                     chosen->noun, known.text);
     } else if (other) {

@@ -72,6 +72,15 @@ def test_a_changed_formula_is_another_scene(client):
     assert [client.render(wall(unlit(f"{level} + 0 * u")))[0, 0, 0] for level in (0.25, 0.5)] == [0.25, 0.5]
 
 
+def test_a_batch_can_change_a_formula(client):
+    formulas = ["position.r - 500", "noise(5 * u, 5 * v) + 0.5"]
+    frames = [{"materials": {"paint": {"color": {"expression": formula}}}} for formula in formulas]
+    job_id = client.submit({**wall("paint", x=500), "materials": {"paint": unlit("0")}, "frames": frames})
+    for frame, formula in enumerate(formulas):
+        made = client.get(f"/v1/jobs/{job_id}/image.npy", frame=frame, wait=60).expect(200).pixels()
+        assert np.array_equal(made, client.render(wall(unlit(formula), x=500), seed=frame))
+
+
 @pytest.mark.parametrize(
     ("key", "texture", "status", "words"),
     [
