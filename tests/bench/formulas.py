@@ -98,7 +98,7 @@ def main() -> None:
             return
         largest = population(100_000)
         measure(client, "100,000 formulas", scores, lambda: largest, 1)
-        windows = " + ".join(f"box_mean(photo, {radius})" for radius in range(28, 33))
+        windows = "box_mean(photo, 32) + box_max(photo, 15)"  # Near the limit on cost.
         for precision in ("single", "double"):
             path = f"{picture}&precision={precision}"
             measure(client, f"10,000 nodes in {precision} precision", path, lambda: {"expression": tree(10_000)}, 1)
