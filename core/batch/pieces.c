@@ -11,8 +11,8 @@
 
 enum {
     LEAST_MAPPED_BYTES = 64 << 10, /* A process may have only so many mappings, so smaller pieces are copied. */
-    MOST_MAPPINGS = 8192,
-    MOST_HELD_BYTES = 1 << 30,
+    MOST_MAPPINGS = 16384,
+    MOST_HELD_BYTES = 1 << 30, /* Besides two of the largest, or a vast fixed world would be made for every frame. */
 };
 
 static_assert((int)PIECE_SECTION_COUNT <= (int)SECTIONS_MOST, "a piece is one file");
@@ -70,13 +70,23 @@ static piece *entry_for(piece_store *store, const digest *key) {
     return ((piece **)store->pieces.items)[*index] = added;
 }
 
+static uint64_t total_bytes(const byte_span *sections) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < PIECE_SECTION_COUNT; i++) {
+        bytes += sections[i].size;
+    }
+    return bytes;
+}
+
 static bool hold_sections(piece_store *store, piece *self, const byte_span *sections, kiln_error *error) {
+    uint64_t bytes = total_bytes(sections);
+    store->held_bytes += bytes;
+    store->largest_held = bytes > store->largest_held ? bytes : store->largest_held;
     for (size_t i = 0; i < PIECE_SECTION_COUNT; i++) {
         void *copy = arena_alloc(&self->memory, sections[i].size, 1);
         if (!copy) {
             return error_no_memory(error);
         }
-        store->held_bytes += sections[i].size;
         self->sections[i] =
             (byte_span){sections[i].size ? memcpy(copy, sections[i].data, sections[i].size) : copy, sections[i].size};
     }
@@ -101,14 +111,6 @@ static bool check_total(uint64_t bytes, kiln_error *error) {
            error_set(error, ERROR_TOO_LARGE,
                      "the batch's meshes and images take over %d GiB once they are decoded; split it into several jobs",
                      LIMIT_STOCK_GIB);
-}
-
-static uint64_t total_bytes(const byte_span *sections) {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < PIECE_SECTION_COUNT; i++) {
-        bytes += sections[i].size;
-    }
-    return bytes;
 }
 
 static bool store_piece(piece_store *store, piece *self, const byte_span *sections, const char *path,
@@ -174,7 +176,7 @@ piece *pieces_get(piece_store *store, const piece_order *order, kiln_error *erro
 }
 
 bool pieces_are_many(const piece_store *store) {
-    return store->mappings > MOST_MAPPINGS || store->held_bytes > MOST_HELD_BYTES;
+    return store->mappings > MOST_MAPPINGS || store->held_bytes > MOST_HELD_BYTES + 2 * store->largest_held;
 }
 
 void pieces_close(piece_store *store) {

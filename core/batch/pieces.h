@@ -68,10 +68,10 @@ typedef struct {
     lasting_list pieces; /* Of pointers. */
     arena memory;
     size_t mappings;
-    uint64_t held_bytes;             /* Of open pieces that the folder does not back. */
-    _Atomic uint64_t *written_bytes; /* For STORE_AHEAD: by all of them. */
-    uint64_t stored_bytes;           /* For STORE_IMPORT: of all pieces so far, */
-    shelf_counts stored;             /* and what they take on a device. */
+    uint64_t held_bytes, largest_held; /* Of open pieces that the folder does not back. */
+    _Atomic uint64_t *written_bytes;   /* For STORE_AHEAD: by all of them. */
+    uint64_t stored_bytes;             /* For STORE_IMPORT: of all pieces so far, */
+    shelf_counts stored;               /* and what they take on a device. */
     bool has_extras;
 } piece_store;
 
