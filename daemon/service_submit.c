@@ -173,8 +173,7 @@ static bool check_token(service *daemon, const caller *who, job_record *record, 
         return false;
     }
     record->max_seconds = token->max_seconds;
-    const render_settings largest =
-        record->view.batch.count ? batch_largest_render(&record->view) : record->view.render;
+    const render_settings largest = view_largest_render(&record->view);
     if (token->max_pixels && (uint64_t)largest.width * largest.height > token->max_pixels) {
         error_set(error, ERROR_FORBIDDEN, "the token allows at most %" PRIu64 " pixels; lower the width or the height",
                   token->max_pixels);

@@ -62,12 +62,14 @@ typedef struct {
     batch_outline batch;
 } job_view;
 
-/* Settings that take at least the memory of any frame of a batch. */
-static inline render_settings batch_largest_render(const job_view *view) {
+/* Settings that take at least the memory of any of its frames. */
+static inline render_settings view_largest_render(const job_view *view) {
     render_settings largest = view->render;
-    largest.width = view->batch.largest_width;
-    largest.height = view->batch.largest_height;
-    largest.transparent = true;
+    if (view->batch.count) {
+        largest.width = view->batch.largest_width;
+        largest.height = view->batch.largest_height;
+        largest.transparent = true;
+    }
     return largest;
 }
 

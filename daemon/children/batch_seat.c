@@ -4,7 +4,7 @@
  * more, so a lease is scaled to the frame's own steps and traced in pieces, between which the seat can stop. */
 #include "core/device/results.h"
 #include "core/scene/frames.h"
-#include "daemon/children/shelver.h"
+#include "daemon/children/batch_denoiser.h"
 #include "daemon/children/tracing.h"
 #include "daemon/store/shelf.h"
 
@@ -17,6 +17,7 @@ typedef struct {
     job_document *batch;
     loaded_scene *scene;
     shelver *shelf;
+    batch_denoiser denoiser;
     double piece_paths;
     uint32_t preview_width; /* Unless 0, a preview is owed as soon as the film has a picture. */
 
@@ -87,14 +88,20 @@ static bool begin(seat_job *job, kiln_error *error) {
     batch_state *self = job->state;
     workshop *shop = job->shop;
     const begin_order *order = &job->order;
-    const render_settings largest = batch_largest_render(&order->view);
+    const render_settings largest = view_largest_render(&order->view);
     const wanted_scene wanted = {order->scene, order->scene_bytes, order->view.batch.changes_scene};
     bool has_scene = self->scene || loaded_scenes_has(&shop->scenes, &wanted);
     self->piece_paths = shop->kind == DEVICE_CUDA ? FIRST_GPU_LEASE_PATHS : FIRST_CPU_LEASE_PATHS;
-    return seat_check_room(job, device_measure_render(shop->kind, &largest) + (has_scene ? 0 : wanted.bytes), error) &&
-           (self->scene || (self->scene = loaded_scenes_use(&shop->scenes, &wanted, error))) &&
-           (self->batch || (self->batch = recipe_load(shop->root, &order->source, error))) &&
-           (self->shelf = shelver_open(job, largest_frame_bytes(&largest), error));
+    bool ok =
+        seat_check_room(job, device_measure_render(shop->kind, &largest) + (has_scene ? 0 : wanted.bytes), error) &&
+        (self->scene || (self->scene = loaded_scenes_use(&shop->scenes, &wanted, error))) &&
+        (self->batch || (self->batch = recipe_load(shop->root, &order->source, error))) &&
+        (self->shelf = shelver_open(job, largest_frame_bytes(&largest), error));
+    if (ok && largest.denoise) {
+        self->denoiser.job = job;
+        shelver_finish_with(self->shelf, batch_denoiser_run, &self->denoiser);
+    }
+    return ok;
 }
 
 /* `step` is where the lease enters the frame. */
@@ -231,6 +238,7 @@ static void clear(seat_job *job) {
     tracing_clear(&self->film);
     loaded_scenes_release(&job->shop->scenes, self->scene);
     document_free(self->batch);
+    batch_denoiser_free(&self->denoiser);
 }
 
 const seat_work BATCH_SEAT = {sizeof(batch_state), begin, lease, preview, deliver, settle, clear};

@@ -4,6 +4,13 @@
 
 #include <string.h>
 
+device_scene *wanted_scene_load(const wanted_scene *wanted, device *target, const char *root, kiln_error *error) {
+    file_path folder = path_in_scene(root, &wanted->key, "");
+    return wanted->is_stock ? device_scene_open_stock(target, folder.text, wanted->bytes, error)
+                            : device_scene_load(target, path_join(folder.text, "scene").text,
+                                                path_join(folder.text, "bvh").text, error);
+}
+
 void loaded_scenes_open(loaded_scenes *scenes, device *target, const char *root) {
     *scenes = (loaded_scenes){
         .target = target, .root = root, .lock = PTHREAD_MUTEX_INITIALIZER, .load_ended = PTHREAD_COND_INITIALIZER};
@@ -58,10 +65,7 @@ static loaded_scene *load(loaded_scenes *scenes, const wanted_scene *wanted, kil
     drop(scenes, entry);
     entry->key = *key;
     pthread_mutex_unlock(&scenes->lock);
-    file_path folder = path_in_scene(scenes->root, key, "");
-    device_scene *scene = wanted->is_stock ? device_scene_open_stock(scenes->target, folder.text, wanted->bytes, error)
-                                           : device_scene_load(scenes->target, path_join(folder.text, "scene").text,
-                                                               path_join(folder.text, "bvh").text, error);
+    device_scene *scene = wanted_scene_load(wanted, scenes->target, scenes->root, error);
     pthread_mutex_lock(&scenes->lock);
     pthread_cond_broadcast(&scenes->load_ended);
     if (!scene) {

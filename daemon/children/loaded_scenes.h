@@ -18,6 +18,9 @@ typedef struct {
     bool is_stock; /* Frames change it, so it serves one seat at a time. */
 } wanted_scene;
 
+/* From the scene cache, for the caller to free. */
+device_scene *wanted_scene_load(const wanted_scene *wanted, device *target, const char *root, kiln_error *error);
+
 typedef struct {
     digest key;          /* Empty if the entry is free. */
     device_scene *scene; /* NULL while it is being loaded. */

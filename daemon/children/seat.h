@@ -14,6 +14,7 @@ typedef struct {
     loaded_scenes scenes;
     turns turns;
     pthread_rwlock_t freeing; /* Held for reading by a seat that is done but still has its memory. */
+    pthread_mutex_t denoising;
 } workshop;
 
 typedef struct {

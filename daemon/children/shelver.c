@@ -8,9 +8,11 @@
 
 enum {
     MOST_HANDS = 16,
+    MOST_FINISHING_HANDS = 2,
     MOST_HELD_BYTES = 512 << 20, /* Of pictures that wait for an encoder, and again of records that wait for a sync. */
     MOST_UNSYNCED = 1024,
 };
+#define LONGEST_SILENCE (500 * USEC_PER_MS)
 #define LEAST_SYNC_INTERVAL (20 * USEC_PER_MS)
 
 /* A frame and the thread that stores it. */
@@ -36,6 +38,8 @@ struct shelver {
     seat_job *job;
     shelf_writer writer;
     unsigned hand_count;
+    frame_finisher *finish;
+    void *finish_context;
     pthread_t committer;
     bool has_committer;
 
@@ -110,7 +114,7 @@ static bool encode(hand *self, kiln_error *error) {
 static bool store(hand *self, kiln_error *error) {
     shelver *all = self->owner;
     pthread_mutex_unlock(&all->lock);
-    bool ok = encode(self, error);
+    bool ok = (!all->finish || all->finish(all->finish_context, &self->frame, error)) && encode(self, error);
     pthread_mutex_lock(&all->lock);
     if (!ok) {
         return false;
@@ -255,6 +259,12 @@ shelver *shelver_open(seat_job *job, uint64_t frame_bytes, kiln_error *error) {
     return self;
 }
 
+void shelver_finish_with(shelver *self, frame_finisher *finish, void *context) {
+    self->finish = finish;
+    self->finish_context = context;
+    self->hand_count = self->hand_count < MOST_FINISHING_HANDS ? self->hand_count : MOST_FINISHING_HANDS;
+}
+
 /* The first, so that no more of them take memory than the pace needs. */
 static hand *free_hand(shelver *self) {
     for (hand *each = self->hands; each < self->hands + self->hand_count; each++) {
@@ -280,7 +290,10 @@ shelved_frame *shelver_take(shelver *self, kiln_error *error) {
     hand *found = NULL;
     while (!(found = free_hand(self))) {
         seat_pass_turn(self->job);
-        pthread_cond_wait(&self->progressed, &self->lock);
+        struct timespec moment = usec_to_timespec(clock_steady() + LONGEST_SILENCE);
+        if (pthread_cond_clockwait(&self->progressed, &self->lock, CLOCK_MONOTONIC, &moment) != 0) {
+            seat_report(self->job, (message){.kind = REPORT_PROGRESS}); /* Or the worker would be taken to hang. */
+        }
     }
     if (!finish_waiting(self, error)) {
         return NULL;

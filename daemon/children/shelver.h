@@ -16,6 +16,10 @@ typedef struct {
 
 /* `frame_bytes` is the size of the largest frame's pictures, which decides how many are in hand at once. */
 shelver *shelver_open(seat_job *job, uint64_t frame_bytes, kiln_error *error);
+/* Slow work on a frame's pictures, before they are encoded and on that thread. */
+typedef bool frame_finisher(void *context, shelved_frame *frame, kiln_error *error);
+/* Call it before the first frame. Few frames are then in hand, so that a stop or a crash wastes little. */
+void shelver_finish_with(shelver *self, frame_finisher *finish, void *context);
 /* A frame to fill in, or NULL if an earlier one could not be stored. If it must wait, it passes the seat's turn. */
 shelved_frame *shelver_take(shelver *self, kiln_error *error);
 /* Hands in the frame that was last taken. One that is not handed in is given by the next shelver_take again. */

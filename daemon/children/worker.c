@@ -42,7 +42,8 @@ static bool serve(workshop *shop, kiln_error *error) {
 
 int worker_run(const char *root, device_kind kind) {
     message broken = {.kind = REPORT_BROKEN};
-    workshop shop = {.root = root, .kind = kind, .freeing = PTHREAD_RWLOCK_INITIALIZER};
+    workshop shop = {
+        .root = root, .kind = kind, .freeing = PTHREAD_RWLOCK_INITIALIZER, .denoising = PTHREAD_MUTEX_INITIALIZER};
     shop.target = device_open(kind, &shop.info, &broken.error);
     bool ok = shop.target != NULL;
     if (ok) {

@@ -15,7 +15,7 @@ static uint64_t expected_bytes(const job_record *record) {
 }
 
 static uint64_t render_bytes(device_kind kind, const job_view *view) {
-    const render_settings largest = batch_largest_render(view);
+    const render_settings largest = view_largest_render(view);
     return device_measure_render(kind, &largest);
 }
 

@@ -116,11 +116,8 @@ uint64_t devices_least_capacity(const service *daemon, uint64_t mask, device_kin
 }
 
 bool engine_check_fits(const service *daemon, const job_view *view, uint64_t mask, kiln_error *error) {
-    if (view->render.denoise && view->batch.count) {
-        error_set(error, ERROR_INVALID, "a batch cannot be denoised; raise \"samples\", or set a \"noise\"");
-        return error_locate(error, "/render/denoise");
-    }
-    if (view->render.denoise && !denoise_check(&view->render, devices_host_bytes(daemon), error)) {
+    const render_settings largest = view_largest_render(view);
+    if (view->render.denoise && !denoise_check(&largest, devices_host_bytes(daemon), error)) {
         return error_locate(error, "/render/denoise");
     }
     frame_plan frame = {.devices = mask ? mask : UINT64_MAX};

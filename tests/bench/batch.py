@@ -17,11 +17,18 @@ RINGS = 10
 FORMATS = {"color": "png", "depth": "png16", "object_id": "png"}
 DATASET = {"width": 640, "height": 480, "samples": 16}
 THUMBNAILS = {"width": 8, "height": 6, "samples": 1}
-MATERIALS: list[Json] = [
-    {"type": "diffuse", "color": [0.8, 0.25, 0.15]},
-    {"type": "metal", "color": [1, 0.77, 0.34], "roughness": 0.3},
-    {"type": "pbr", "color": [0.15, 0.35, 0.8], "roughness": 0.4},
-]
+DIFFUSE: Json = {"type": "diffuse", "color": [0.8, 0.25, 0.15]}
+METAL: Json = {"type": "metal", "color": [1, 0.77, 0.34], "roughness": 0.3}
+PLASTIC: Json = {"type": "pbr", "color": [0.15, 0.35, 0.8], "roughness": 0.4}
+CHECKER: Json = {"type": "diffuse", "color": {"checker": [0.7, 0.4], "scale": 20}}
+FLOOR: Json = {"type": "quad", "corner": [-10, 0, 10], "u": [20, 0, 0], "v": [0, 0, -20], "material": CHECKER}
+SUN: Json = {"type": "sun", "direction": [-1, -2, -1], "irradiance": 2, "angle": 2}
+# The rings' materials, the other objects and the lights.
+LOOKS: dict[str, tuple[list[Json], list[Json], list[Json]]] = {
+    "sky": ([DIFFUSE, METAL], [], []),
+    "floor": ([DIFFUSE, METAL], [FLOOR], [SUN]),
+    "pbr": ([DIFFUSE, METAL, PLASTIC], [FLOOR], [SUN]),
+}
 
 
 def pose(ring: int, frame: int) -> Json:
@@ -31,29 +38,27 @@ def pose(ring: int, frame: int) -> Json:
     return {"scale": 0.45, "rotate": [3 * frame + 40 * ring, 2 * frame, 0], "translate": place}
 
 
-def changes(count: int, moving: bool) -> Iterator[Json]:
+def changes(count: int) -> Iterator[Json]:
     for frame in range(count):
         camera = {"from": [6 * math.sin(0.003 * frame), 3.5, 6 * math.cos(0.003 * frame)]}
-        objects = {f"ring{ring}": {"transform": pose(ring, frame)} for ring in range(RINGS)}
-        yield {"camera": camera, "objects": objects} if moving else {"camera": camera}
+        yield {"camera": camera, "objects": {f"ring{ring}": {"transform": pose(ring, frame)} for ring in range(RINGS)}}
 
 
-def dataset(count: int, triangles: int, render: Json, moving: bool) -> Scene:
-    """Rings of slightly different meshes tumble over a floor, and a JSON Lines file has their poses."""
-    files = {f"ring{ring}.ply": mesh_ply(round(triangles / RINGS * (0.955 + 0.01 * ring))) for ring in range(RINGS)}
-    floor = {"type": "diffuse", "color": {"checker": [0.7, 0.4], "scale": 20}}
-    objects: list[Json] = [
-        {"type": "quad", "corner": [-10, 0, 10], "u": [20, 0, 0], "v": [0, 0, -20], "material": floor}
+def dataset(count: int, triangles: int, render: Json, look: str) -> Scene:
+    """Rings of slightly different meshes tumble, and a JSON Lines file has their poses."""
+    files = {f"ring{ring}.ply": mesh_ply(round(triangles / RINGS * (0.956 + 0.01 * ring))) for ring in range(RINGS)}
+    materials, others, lights = LOOKS[look]
+    rings = [
+        {"type": "mesh", "file": name, "name": f"ring{ring}", "transform": pose(ring, 0), "smooth": True}
+        | {"material": materials[ring % len(materials)]}
+        for ring, name in enumerate(files)
     ]
-    for ring, name in enumerate(files):
-        look = {"material": MATERIALS[ring % len(MATERIALS)], "smooth": True}
-        objects.append({"type": "mesh", "file": name, "name": f"ring{ring}", "transform": pose(ring, 0), **look})
-    files["frames.jsonl"] = "".join(json.dumps(change) + "\n" for change in changes(count, moving)).encode()
+    files["frames.jsonl"] = "".join(json.dumps(change) + "\n" for change in changes(count)).encode()
     document = {
         "camera": {"from": [0, 3.5, 6], "at": [0, 0.5, 0]},
         "environment": {"gradient": [0.2, [0.5, 0.6, 0.8]]},
-        "lights": [{"type": "sun", "direction": [-1, -2, -1], "irradiance": 2, "angle": 2}],
-        "objects": objects,
+        "lights": lights,
+        "objects": rings + others,
         "frames": {"file": "frames.jsonl"},
         "render": {**render, "formats": FORMATS},
     }
@@ -78,7 +83,7 @@ def follow(client: Client, job_id: str, keep: Path | None = None) -> tuple[int, 
 
 
 def measure_speed(client: Client, scene: Scene, count: int, label: str, keep: Path | None) -> None:
-    """From connecting, with every file in the request, to the last byte of the last frame."""
+    """From connecting, with models that the daemon has not seen, to the last byte of the last frame."""
     body, content_type = scene.encode()
     began = time.perf_counter()
     job_id = client.request("POST", "/v1/jobs", body, {"Content-Type": content_type}).expect(201).json()["id"]
@@ -97,10 +102,10 @@ def measure_speed(client: Client, scene: Scene, count: int, label: str, keep: Pa
     client.request("DELETE", f"/v1/jobs/{job_id}").expect(204)
 
 
-def measure_memory(device: str, count: int, moving: bool) -> None:
+def measure_memory(device: str, count: int) -> None:
     """Of a new daemon, with frames so small that their number is all that counts."""
     with Daemon(devices=device) as daemon:
-        job_id = daemon.client.submit(dataset(count, 1000, THUMBNAILS, moving))
+        job_id = daemon.client.submit(dataset(count, 1000, THUMBNAILS, "sky"))
         follow(daemon.client, job_id)
         peak = peak_memory_bytes(daemon)
         daemon.client.get(f"/v1/jobs/{job_id}/archive.zip").expect(200)
@@ -111,20 +116,19 @@ def measure_memory(device: str, count: int, moving: bool) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--frames", type=int, default=1000, help="0 leaves out the speed")
+    parser.add_argument("--looks", nargs="*", choices=LOOKS, default=list(LOOKS), help="the scenes to time")
+    parser.add_argument("--frames", type=int, default=1000)
     parser.add_argument("--triangles", type=int, default=1_000_000)
-    parser.add_argument("--still", action="store_true", help="move only the camera")
     parser.add_argument("--memory", type=int, nargs="*", default=[1000, 50_000], help="counts of frames to compare")
     parser.add_argument("--keep", type=Path, help="a folder for the files of frame 0")
     options = parser.parse_args()
-    if options.frames:
-        scene = dataset(options.frames, options.triangles, DATASET, not options.still)
+    for look in options.looks:
         with Daemon(devices=options.device) as daemon:
             daemon.client.post("/v1/render", {"objects": []}, **THUMBNAILS).expect(200)
-            for label in ("New models", "Again"):
-                measure_speed(daemon.client, scene, options.frames, label, options.keep)
+            scene = dataset(options.frames, options.triangles, DATASET, look)
+            measure_speed(daemon.client, scene, options.frames, look, options.keep)
     for count in options.memory:
-        measure_memory(options.device, count, not options.still)
+        measure_memory(options.device, count)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import pytest
 
 from e2e import scenes
 from e2e.checks import events, listed, on_small_disk, png, problem, put_asset
-from harness import Daemon, Scene, wait_for
+from harness import DENOISER, Daemon, Scene, wait_for
 
 BASE = scenes.still_life(seed=7, passes=["color", "depth", "object_id"])
 for index, item in enumerate(BASE["objects"]):
@@ -74,9 +74,11 @@ def test_each_frame_is_the_same_job_sent_alone(client):
         {"camera": {"from": [1, 2, 2], "fov": 60}},
         {"render": {"width": 17, "height": 41, "samples": 9, "exposure": 1}},
         {"render": {"noise": 0.2, "samples": 64}},
+        {"objects": {"thing5": {"transform": {"rotate": [0, 40, 10]}}, "thing1": {"transform": {"scale": 0.9}}}},
+        {"objects": {"thing5": {"material": {"type": "pbr", "color": "#3366cc"}}}},
     ]
     job = client.wait(client.submit(Scene({**BASE, "frames": {"file": "f.jsonl"}}, {"f.jsonl": lines(changes)})))
-    assert (job["state"], job["frames"], job["frames_done"], job["progress"]) == ("done", 4, 4, 1)
+    assert (job["state"], job["frames"], job["frames_done"], job["progress"]) == ("done", 6, 6, 1)
     paths = 0
     for number, change in enumerate(changes):
         single = client.wait(client.submit(alone(BASE, change, number)))
@@ -85,6 +87,14 @@ def test_each_frame_is_the_same_job_sent_alone(client):
             expected = client.get(f"/v1/jobs/{single['id']}/{name}", **query).expect(200).body
             assert client.get(f"/v1/jobs/{job['id']}/{name}", frame=number, **query).body == expected, (number, query)
     assert job["stats"]["samples"] == paths
+
+
+@pytest.mark.skipif(not DENOISER.exists(), reason="needs the denoiser that ./dev installs")
+@pytest.mark.parametrize("change", [{"camera": {"fov": 60}}, {"objects": {"thing5": {"transform": {"scale": 2}}}}])
+def test_a_denoised_frame_is_the_same_job_sent_alone(client, change):
+    job_id = client.submit({**BASE, "frames": [{}, change]}, denoise=True)
+    pixels = frame(client, job_id, 1, wait=60).expect(200).pixels()
+    np.testing.assert_array_equal(pixels, client.render(alone(BASE, change, 1), denoise=True))
 
 
 def test_files_differ_from_frame_to_frame(ada):
