@@ -112,6 +112,7 @@ static bool begin_frame(seat_job *job, uint64_t step, kiln_error *error) {
     self->number = (uint32_t)(step / steps_of(nominal));
     self->part = step % steps_of(nominal) ? step : 0;
     self->is_whole = false;
+    seat_pass_turn(job); /* A new scene may take long, and is not charged for. */
     const job_document *frame = document_frame(self->batch, self->number, error);
     if (!frame) {
         return false;

@@ -134,7 +134,8 @@ static void begin_result(service *daemon, job_entry *job) {
     }
     /* A single frame that was cancelled before it had rendered anything gets an empty picture. */
     if (job->record.shown.state == JOB_CANCELLED && job_keeps_result(&job->view, RESULT_NPY) &&
-        key.pass == PASS_COLOR && !job->view.formulas.is_scored && !chores_has_picture(daemon, job)) {
+        key.pass == PASS_COLOR && !job->view.formulas.is_scored && !job->run.merged_late &&
+        !chores_has_picture(daemon, job)) {
         order.task = CONVERT_MERGE;
         order.target.with_png = true;
     }

@@ -58,7 +58,7 @@ static void settle_picture(service *daemon, const converter *self, outcome resul
     } else if (self->task == CONVERT_RESULT || (!job->run.merging && failure)) {
         chores_note_result(daemon, job, failure);
     } else if (!job->run.merging) {
-        return; /* A cancelled job has its picture now, and the next chore finds the result or makes it. */
+        job->run.merged_late = true; /* The next chore finds the result or makes it. */
     } else if (result != OUTCOME_LOST) {
         job_merged(daemon, job, failure);
     } else if (faults_judge_loss(job, error, &verdict)) {

@@ -55,7 +55,7 @@ bool engine_add(service *daemon, job_entry *job, kiln_error *error) {
         return error_no_memory(error);
     }
     job_run *run = &job->run;
-    run->cancelled = false;
+    run->cancelled = run->merged_late = false;
     run->had_picture = chores_has_picture(daemon, job);
     run->not_before = 0;
     run->faults = (fault_record){0};
@@ -63,9 +63,10 @@ bool engine_add(service *daemon, job_entry *job, kiln_error *error) {
     job->setback.code = ERROR_NONE;
     job->phase = PHASE_RENDER;
     job->holds++;
-    if (job->record.shown.state == JOB_PAUSED) {
+    if (job->record.shown.state == JOB_PAUSED || job_is_shelved(&job->view)) {
         job_show_stored_progress(daemon, job);
-    } else {
+    }
+    if (job->record.shown.state != JOB_PAUSED) {
         job->record.shown.state = JOB_QUEUED;
         job_wait_in_line(daemon, job);
     }

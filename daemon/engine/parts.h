@@ -46,6 +46,7 @@ typedef struct {
     bool had_picture;    /* It renders on. */
     bool merging;        /* Its seats have left films to add up. */
     bool stored_picture; /* By this attempt's only seat. */
+    bool merged_late;    /* After its end, for a request. */
     bool has_chores;     /* It is on that list. */
     bool awaits_disk;    /* On a seat. */
     bool worker_was_killed;

@@ -14,6 +14,7 @@ enum {
 #define START_TIME_LIMIT (120 * USEC_PER_SECOND)
 #define EXIT_TIME_LIMIT (5 * USEC_PER_SECOND)
 #define FILE_SILENCE_LIMIT (600 * USEC_PER_SECOND) /* While a seat loads a scene or stores a picture. */
+#define SLOWEST_LOADING_BYTES_PER_SECOND 20e6
 #define FIRST_RETRY_DELAY (50 * USEC_PER_MS)
 #define NO_MEMORY_RETRY_DELAY (2 * USEC_PER_SECOND)
 #define OUT_OF_SERVICE_DELAY (600 * USEC_PER_SECOND)
@@ -112,13 +113,25 @@ static void bury(service *daemon, worker *self, int signal_number, const kiln_er
     self->deadline = clock_steady() + delay;
 }
 
+/* A batch that changes its scene may load any part of it between two launches. */
+static usec longest_silence(const service *daemon, const worker *self) {
+    double loading_seconds = 0;
+    for (unsigned seat = 0; seat < SEATS_PER_DEVICE; seat++) {
+        const job_entry *job = supervisor_job_on(self, seat);
+        if (job && job->view.batch.changes_scene) {
+            loading_seconds += (double)job->run.frame.scene_bytes[self->spec.kind] / SLOWEST_LOADING_BYTES_PER_SECOND;
+        }
+    }
+    return daemon->engine.settings.hang_limit + usec_min((usec)(loading_seconds * USEC_PER_SECOND), FILE_SILENCE_LIMIT);
+}
+
 /* A seat that waits for its turn is silent, so tracing is watched for the worker as a whole. */
 static usec answer_deadline(const service *daemon, const worker *self) {
     usec deadline = USEC_NEVER;
     for (unsigned seat = 0; seat < SEATS_PER_DEVICE; seat++) {
         if (supervisor_job_on(self, seat)) {
             bool tracing = self->seats[seat].loaded && self->plan->seats[seat].leases > 0;
-            deadline = usec_min(deadline, tracing ? self->heard_at + daemon->engine.settings.hang_limit
+            deadline = usec_min(deadline, tracing ? self->heard_at + longest_silence(daemon, self)
                                                   : self->seats[seat].heard_at + FILE_SILENCE_LIMIT);
         }
     }

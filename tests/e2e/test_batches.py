@@ -119,8 +119,9 @@ def test_files_differ_from_frame_to_frame(ada):
 
 def test_a_frame_that_fails_leaves_those_before_it(ada):
     """A PNG cannot hold such an ID."""
-    document = {**BASE, "render": {**scenes.SMALL, "formats": {"object_id": "png"}}}
-    late = {"objects": {"late": scenes.sphere(id=70_000)}}
+    document = {**BASE, "render": {**scenes.SMALL, "formats": {"instance_id": "png"}}}
+    hidden = [{"translate": [index, -9, 0]} for index in range(66_000)]
+    late = {"objects": {"late": scenes.sphere(instances=[*hidden, {}])}}
     job = ada.wait(ada.submit({**document, "frames": [{}, {}, late]}))
     assert (job["state"], job["frames_ready"]) == ("failed", 2)
     assert "frame 2" in job["error"]["detail"]

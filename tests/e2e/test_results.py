@@ -2,8 +2,12 @@
 
 import io
 import json
+import re
+import shutil
+import subprocess
 import tarfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -126,3 +130,13 @@ def test_links_give_the_facts_and_the_archive_without_a_token(client, orbit):
     anyone = type(client)(client.url)
     assert anyone.get(orbit["links"]["frame"] + "&frame=1").expect(200).json()["frame"] == 1
     assert len(unzipped(anyone.get(orbit["links"]["archive"]))) == 5 * 5
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
+def test_the_manuals_line_makes_a_video(client, tmp_path):
+    job = finished(client, {**scenes.still_life(width=33, height=25), "frames": {"orbit": 5}})
+    subprocess.run(["tar", "-x"], input=fetch(client, job, "archive.tar").body, cwd=tmp_path, check=True)
+    manual = Path(__file__).resolve().parents[2] / "docs/batches.md"
+    subprocess.run(re.search("(?m)^ffmpeg .*", manual.read_text())[0], shell=True, cwd=tmp_path, check=True)
+    decode = ["ffmpeg", "-i", "turntable.mp4", "-f", "rawvideo", "-pix_fmt", "gray", "-"]
+    assert len(subprocess.run(decode, cwd=tmp_path, capture_output=True, check=True).stdout) == 5 * 34 * 26

@@ -41,13 +41,12 @@ static void begin_attempt(simulated_frame *frame) {
     frame->attempts++;
 }
 
-simulated_frame *simulation_add(simulation *sim, const char *user, job_priority priority, uint32_t width,
-                                uint32_t height, uint32_t samples) {
+simulated_frame *simulation_add_line(simulation *sim, const char *user, job_priority priority, work_line line) {
     assert_true(sim->frame_count < MOST_SIMULATED_FRAMES);
     simulated_frame *frame = &sim->frames[sim->frame_count++];
     *frame = (simulated_frame){.plan = {.owner = frame,
                                         .serial = (int64_t)sim->frame_count,
-                                        .line = {.width = width, .height = height, .samples = samples},
+                                        .line = line,
                                         .devices = UINT64_MAX,
                                         .scene = frame},
                                .user = scheduler_user(&sim->all, user),
@@ -55,6 +54,11 @@ simulated_frame *simulation_add(simulation *sim, const char *user, job_priority 
     scheduler_add(&frame->plan, &frame->user->flows[priority], clock_of(sim));
     begin_attempt(frame);
     return frame;
+}
+
+simulated_frame *simulation_add(simulation *sim, const char *user, job_priority priority, uint32_t width,
+                                uint32_t height, uint32_t samples) {
+    return simulation_add_line(sim, user, priority, (work_line){.width = width, .height = height, .samples = samples});
 }
 
 simulated_frame *simulation_add_timed(simulation *sim, const char *user, job_priority priority, double seconds) {
@@ -71,6 +75,11 @@ static void carry_out(void *context, const decision *choice) {
                     sim->devices[choice->device].room_bytes);
     } else if (choice->kind == DECISION_LEASE) {
         assert_true(choice->steps.begin < choice->steps.end);
+        /* A seat enters a batch's frame only at its start, unless an earlier attempt has left it. */
+        work_line line = plan->frame->line;
+        assert_true(!line.frames || choice->steps.begin % line_frame_steps(line) == 0 ||
+                    choice->steps.begin == seat->leased_until || ((simulated_frame *)plan->frame->owner)->attempts > 1);
+        seat->leased_until = choice->steps.end;
         seat->leases[plan->leases - 1] = choice->steps;
         seat->next_step = plan->leases == 1 ? choice->steps.begin : seat->next_step;
         sim->lease_count++;

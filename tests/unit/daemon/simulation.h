@@ -24,6 +24,7 @@ typedef struct {
     double loaded_at;
     double unreported_seconds;
     uint64_t unreported_paths;
+    uint64_t leased_until;
 } simulated_seat;
 
 typedef struct {
@@ -40,6 +41,7 @@ simulation *simulation_new(size_t device_count);
 void simulation_free(simulation *sim);
 
 /* Rows differ 80-fold in cost, and the mean row has `paths_per_second`. */
+simulated_frame *simulation_add_line(simulation *sim, const char *user, job_priority priority, work_line line);
 simulated_frame *simulation_add(simulation *sim, const char *user, job_priority priority, uint32_t width,
                                 uint32_t height, uint32_t samples);
 /* A 640 x 360 frame that takes about this long on one device. */

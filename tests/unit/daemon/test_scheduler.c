@@ -35,6 +35,33 @@ static void eight_workers_stay_busy_on_one_uneven_frame(void **state) {
     }
 }
 
+static void eight_workers_stay_busy_on_short_frames_and_on_long_ones(void **state) {
+    (void)state;
+    static const work_line batches[] = {{640, 480, 16, .frames = 50000}, {1920, 1080, 8192, .frames = 16}};
+    for (size_t i = 0; i < sizeof batches / sizeof *batches; i++) {
+        simulation *sim = simulation_new(8);
+        simulation_add_line(sim, "ada", PRIORITY_NORMAL, batches[i]);
+        simulation_run_to_end(sim);
+        assert_true(sim->busy_seconds / (8 * sim->now) >= 0.95);
+        simulation_free(sim);
+    }
+}
+
+static void a_seat_leaves_in_the_middle_of_a_long_frame_and_another_goes_on(void **state) {
+    (void)state;
+    simulation *sim = simulation_new(2);
+    simulated_frame *batch =
+        simulation_add_line(sim, "ada", PRIORITY_NORMAL, (work_line){1920, 1080, 8192, .frames = 3});
+    simulation_run_for(sim, 5);
+    assert_int_equal(batch->plan.seats, 2);
+    sim->devices[1].usable = false;
+    simulation_run_for(sim, 1);
+    assert_int_equal(scheduler_seats_in_use(&sim->devices[1]), 0);
+    simulation_run_to_end(sim);
+    assert_int_equal(batch->attempts, 3);
+    simulation_free(sim);
+}
+
 static void seats_share_one_round_at_a_time(void **state) {
     (void)state;
     simulation *sim = simulation_new(4);
@@ -316,6 +343,8 @@ static void positions_follow_priority_and_arrival_and_estimates_hold(void **stat
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(eight_workers_stay_busy_on_one_uneven_frame),
+        cmocka_unit_test(eight_workers_stay_busy_on_short_frames_and_on_long_ones),
+        cmocka_unit_test(a_seat_leaves_in_the_middle_of_a_long_frame_and_another_goes_on),
         cmocka_unit_test(seats_share_one_round_at_a_time),
         cmocka_unit_test(rounds_on_one_device_and_a_solo_frame_take_one_attempt_and_one_seat),
         cmocka_unit_test(leases_last_about_a_quarter_of_a_second),
