@@ -143,6 +143,12 @@ static void add_names(cJSON *schemas, const char *name, const char *const *choic
     schema_of_field(NULL, &(field){.shape = A_CHOICE, .choices = choices}, cJSON_AddObjectToObject(schemas, name));
 }
 
+/* cJSON's own printing can round a bound. */
+static void reply_exactly(exchange *call, cJSON *root) {
+    reply_json_text(call, MHD_HTTP_OK, json_print(root));
+    cJSON_Delete(root);
+}
+
 void handle_openapi(exchange *call) {
     static const family *const bodies[] = {&JOB_FAMILY, &TOKEN_FAMILY, &PATCH_FAMILY, &DRAIN_FAMILY, &DRAKE_FAMILY};
     cJSON *root = cJSON_Parse(openapi_outline);
@@ -162,9 +168,9 @@ void handle_openapi(exchange *call) {
     for (const route *entry = routes; entry < routes + ROUTE_COUNT; entry++) {
         add_route(&library, entry, json_member(root, "paths"));
     }
-    reply_json(call, MHD_HTTP_OK, root);
+    reply_exactly(call, root);
 }
 
 void handle_schema(exchange *call) {
-    reply_json(call, MHD_HTTP_OK, schema_of_job());
+    reply_exactly(call, schema_of_job());
 }

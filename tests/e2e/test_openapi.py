@@ -110,14 +110,11 @@ def test_every_operation_succeeds_as_described(own_daemon, description):
 
 
 def test_schemathesis_finds_nothing(own_daemon, tmp_path):
-    """A request that fits the document can still be refused, as by the checks that span several keys."""
     client = own_daemon.client
     examples = os.environ.get("RAYKILN_FUZZ_EXAMPLES")
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{client.url}/openapi.json", "--url", client.url]
-    command += ["--header", f"Authorization: Bearer {client.token}", "--exclude-path", "/v1/events"]
-    command += ["--checks", "all", "--exclude-checks", "positive_data_acceptance", "--request-timeout", "60"]
-    command += ["--seed", os.environ.get("RAYKILN_FUZZ_SEED", "1"), "--generation-database", "none"]
-    command += ["--suppress-health-check", "all", "--warnings", "off", "--max-examples", examples or "4"]
+    command = [sys.executable, "-m", "schemathesis.cli", "--config-file", HOOKS.with_name("schemathesis.toml")]
+    command += ["run", f"{client.url}/openapi.json", "--header", f"Authorization: Bearer {client.token}"]
+    command += ["--seed", os.environ.get("RAYKILN_FUZZ_SEED", "1"), "--max-examples", examples or "4"]
     command += [] if examples else ["--phases", "fuzzing"]
     job = client.wait(client.submit(scenes.BALL))["id"]
     environment = {**os.environ, "SCHEMATHESIS_HOOKS": str(HOOKS), "RAYKILN_FUZZ_JOB": job}
