@@ -100,9 +100,8 @@ static ssize_t read_feed(void *context, uint64_t position, char *out, size_t cap
 
 static bool open_feed(exchange *call) {
     const char *header = exchange_header(call, "Last-Event-ID");
-    char *end = NULL;
-    int64_t last_event = header ? strtoll(header, &end, 10) : 0;
-    if (header && (*end || last_event < 0)) {
+    int64_t last_event = header ? strtoll(header, NULL, 10) : 0;
+    if (header && header[strspn(header, "0123456789")]) {
         return reply_problem(call, MHD_HTTP_BAD_REQUEST, "Last-Event-ID must be the id of an event");
     }
     event_feed *feed = arena_alloc(&call->memory, 1, sizeof *feed);

@@ -18,8 +18,7 @@ bool drake_errand_image(const char *root, const convert_order *order, byte_span 
     const byte_span bytes = {npy, file.size};
     picture pass;
     bool ok = (npy || error_no_memory(error)) && result_file_read(&file, npy, file.size, error) &&
-              picture_view_npy(bytes, &pass, error) &&
-              drake_answer(&pass, labels, &order->drake, out, error);
+              picture_view_npy(bytes, &pass, error) && drake_answer(&pass, labels, &order->drake, out, error);
     free(npy);
     close(file.fd);
     return ok;
