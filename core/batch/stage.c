@@ -30,7 +30,10 @@ struct frame_stage {
 frame_stage *stage_open(const char *folder, const stage_target *target, uint64_t most_bytes, kiln_error *error) {
     frame_stage *self = calloc(1, sizeof *self);
     char *name = self ? strdup(folder) : NULL;
-    if (!(name ? stock_read_index(folder, &self->index, error) : error_no_memory(error))) {
+    if (!name) {
+        error_no_memory(error);
+    }
+    if (!name || !stock_read_index(folder, &self->index, error)) {
         free(name);
         free(self);
         return NULL;

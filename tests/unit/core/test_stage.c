@@ -46,8 +46,8 @@ static const char *const CHANGES[] = {
     "{`materials`: {`trim`: {`emission`: [5, 1, 1]}, `paint`: {`emission`: 2}}}",
     "{`materials`: {`floor`: {`type`: `shadow_catcher`}}, `render`: {`transparent`: true}}",
     "{`environment`: {`image`: `image`, `rotate`: 40, `strength`: 0.3}}",
-    "{`environment`: {`image`: `image`, `strength`: 2}, `objects`: {`sail`: {`material`: {`color`: {`image`: "
-    "`image`}}}}}",
+    ("{`environment`: {`image`: `image`, `strength`: 2}, `objects`: {`sail`: {`material`: {`color`: {`image`: "
+     "`image`}}}}}"),
     "{`lights`: [{`type`: `point`, `position`: [0, 5, 3], `intensity`: 40}]}",
     "{`lights`: [{`type`: `point`, `position`: [2, 5, 3], `intensity`: 40}], `objects`: {`crate`: null}}",
     "{`objects`: {`ball`: null, `crate`: null, `sail`: null}}",
@@ -57,14 +57,14 @@ static const char *const CHANGES[] = {
     "{`objects`: {`dots`: {`type`: `points`, `file`: `mesh`, `rest`: 2, `material`: {`color`: {`attribute`: `x`}}}}}",
     "{`materials`: {`paint`: {`color`: {`attribute`: `y`}}}}",
     "{`objects`: {`sail`: {`positions`: [-4, 0, -3, 4, 0, -3, 0, 5, -2], `material`: {`emission`: 4}}}}",
-    "{`objects`: {`lamp`: {`type`: `sphere`, `material`: {`emission`: 9}, `transform`: {`scale`: [1, 0.2, 1], "
-    "`translate`: [0, 4, 0]}}}}",
-    "{`objects`: {`lamp`: {`type`: `sphere`, `material`: {`emission`: 9}, `transform`: {`scale`: [1, 0.2, 1], "
-    "`rotate`: [0, 90, 0], `translate`: [0, 4, 0]}}}}",
+    ("{`objects`: {`lamp`: {`type`: `sphere`, `material`: {`emission`: 9}, `transform`: {`scale`: [1, 0.2, 1], "
+     "`translate`: [0, 4, 0]}}}}"),
+    ("{`objects`: {`lamp`: {`type`: `sphere`, `material`: {`emission`: 9}, `transform`: {`scale`: [1, 0.2, 1], "
+     "`rotate`: [0, 90, 0], `translate`: [0, 4, 0]}}}}"),
     "{`objects`: {`mist`: {`type`: `mesh`, `file`: `mesh`, `fit`: 40, `material`: {`type`: `fog`, `density`: 0.05}}}}",
     "{`objects`: {`crate`: {`type`: `quad`, `corner`: [-1, 0, 3], `u`: [2, 0, 0], `v`: [0, 0, -2], `id`: 77}}}",
-    "{`objects`: {`ball`: {`fit`: 0.01, `transform`: {`translate`: [5000, 0, 0]}}, `crate`: null, `sail`: null},"
-    " `camera`: {`from`: [5000, 0.01, 0.03], `at`: [5000, 0, 0]}}",
+    ("{`objects`: {`ball`: {`fit`: 0.01, `transform`: {`translate`: [5000, 0, 0]}}, `crate`: null, `sail`: null},"
+     " `camera`: {`from`: [5000, 0.01, 0.03], `at`: [5000, 0, 0]}}"),
     "{`objects`: {`crate`: {`material`: {`type`: `diffuse`, `color`: {`checker`: [0.1, 0.9]}}}}}",
     "{`camera`: {`fov`: 60}}",
     "{}",
@@ -174,7 +174,7 @@ static void every_frame_has_the_bits_of_its_scene_alone_in_any_order_and_any_mem
     for (int is_short = 0; is_short < 2; is_short++) {
         device_scene *scene = device_scene_open_stock(cpu, "stock", is_short ? 0 : UINT32_MAX, &error);
         for (size_t i = 0; i < 2 * COUNT(CHANGES); i++) {
-            size_t k = i < COUNT(CHANGES) && !is_short ? i : (size_t)(random_fraction() * COUNT(CHANGES));
+            size_t k = i < COUNT(CHANGES) && !is_short ? i : (size_t)(random_fraction() * 1e6f) % COUNT(CHANGES);
             const job_document *frame = frame_of(many_changes, k);
             if (strcmp(picture_of(set_frame(scene, frame), &frame->view).hex, alone[k].hex) != 0) {
                 fail_msg("frame %zu differs at step %zu: %s", k, i, CHANGES[k]);
@@ -247,7 +247,7 @@ typedef struct {
 } finding;
 
 static finding walk(const scene_view *scene, const void *nodes, ray r) {
-    bvh_group stack[BVH_STACK_SIZE];
+    bvh_group stack[BVH_STACK_SIZE] = {0};
     traversal steps = {0};
     finding found = {0};
     traversal_begin(&steps, r, INFINITY, 0.5f);
@@ -267,12 +267,15 @@ static finding walk(const scene_view *scene, const void *nodes, ray r) {
 }
 
 static void assert_same_walks(const scene_view *staged, const void *staged_nodes, const job_document *frame) {
-    scene_file file;
+    scene_file file = {0};
     byte_span mapping = {0};
-    byte_span bvh[BVH_SECTION_COUNT];
+    byte_span bvh[BVH_SECTION_COUNT] = {0};
     kiln_error error;
-    assert_true(scene_file_open(SCENE_PATH, &file, &error) && bvh_file_build(SCENE_PATH, "bvh", &error) &&
-                bvh_file_map("bvh", &mapping, bvh, &error));
+    if (!scene_file_open(SCENE_PATH, &file, &error) || !bvh_file_build(SCENE_PATH, "bvh", &error) ||
+        !bvh_file_map("bvh", &mapping, bvh, &error)) {
+        fail_msg("%s", error.message);
+        return;
+    }
     scene_view alone = scene_file_view(&file, file.sections);
     alone.primitives = (const primitive *)bvh[BVH_SECTION_PRIMITIVES].data;
     assert_int_equal(staged->constants.features, alone.constants.features);
@@ -296,7 +299,7 @@ static void a_gpu_would_walk_the_same_tree_as_for_the_scene_alone(void **state) 
     for (size_t k = 0; k < COUNT(CHANGES); k++) {
         const job_document *frame = frame_of(many_changes, k);
         flatten_alone(frame);
-        for (size_t i = 0; i < COUNT(stages); i++) {
+        for (size_t i = 0; i < COUNT(hosts); i++) {
             staged_frame shown = must_show(stages[i], &hosts[i], frame);
             scene_view view = staged_frame_view(&shown, hosts[i].arrays);
             assert_same_walks(&view, hosts[i].arrays[STAGE_NODES].data, frame);
