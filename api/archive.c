@@ -248,7 +248,8 @@ static bool check_zip_size(archive_feed *feed) {
                              MOST_ZIP_FILES);
     }
     feed->listed = files > UNCOUNTED_FILES ? files - UNCOUNTED_FILES : 0;
-    return (listed_files += feed->listed) <= MOST_LISTED_FILES || !feed->listed ||
+    uint64_t listed = atomic_fetch_add(&listed_files, feed->listed) + feed->listed;
+    return listed <= MOST_LISTED_FILES || !feed->listed ||
            reply_problem(feed->call, MHD_HTTP_SERVICE_UNAVAILABLE,
                          "too many large zips are being sent; try again later, or ask for archive.tar");
 }
