@@ -8,9 +8,8 @@
 
 enum {
     SPARE_TRIANGLES = 1 << 22,          /* For the second and later copies of all shapes that are written out. */
+    SPARE_LOOSE_TRIANGLES = 1 << 10,    /* The same for the loose world, which a batch writes for each frame. */
     MOST_VERTICES_FOR_BOUNDS = 1 << 25, /* That are transformed, for one shape, to fit its instances' boxes. */
-    SPARE_LOOSE_TRIANGLES = 1 << 10,    /* The same two for the loose world, which a batch writes for each frame. */
-    MOST_LOOSE_COPIES_FOR_BOUNDS = 256,
 };
 
 typedef struct {
@@ -160,10 +159,8 @@ static void write_sphere(scene_draft *draft, const object_copy *copy, uint32_t i
 static dbox instance_bounds(const scene_draft *draft, const object_copy *copy) {
     const source_shape *source = &draft->shapes[copy->shape_index];
     dbox box = draft_shape_bounds(draft, copy->shape_index, &copy->placement);
-    bool is_cheap = source->world == WORLD_LOOSE
-                        ? source->copies <= MOST_LOOSE_COPIES_FOR_BOUNDS
-                        : source->copies * source->mesh.vertex_count <= MOST_VERTICES_FOR_BOUNDS;
-    if (copy->kind == SHAPE_MESH && !source->point_count && is_cheap) {
+    size_t visits = source->world == WORLD_LOOSE ? source->cover_count : source->mesh.vertex_count;
+    if (copy->kind == SHAPE_MESH && !source->point_count && source->copies * visits <= MOST_VERTICES_FOR_BOUNDS) {
         dbox tight = source->world == WORLD_LOOSE ? shape_cover_bounds(source, &copy->placement)
                                                   : mesh_bounds(&source->mesh, &copy->placement, true);
         box = (dbox){dvec3_max(box.min, tight.min), dvec3_min(box.max, tight.max)};
