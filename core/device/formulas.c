@@ -12,7 +12,7 @@ enum {
     GROUP_FORMULAS = 8192,
     GROUP_WORDS = 1 << 20,
     GROUP_PASSES = 1 << 22,
-    GROUP_BYTES = 128 << 20, /* Bounds the tapes, table and errors of any group, even of one formula. */
+    GROUP_BYTES = 192 << 20, /* Bounds the tapes, table and errors of any group, even of one formula. */
 };
 
 typedef struct {

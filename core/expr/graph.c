@@ -4,15 +4,15 @@
 #include "core/expr/library.h"
 #include "core/expr/operations.h"
 
+#define ODD 0x9e3779b1u
 enum {
     FIRST_CAPACITY = 128
 };
 
 static uint32_t *bucket_for(const expr_graph *graph, const graph_node *node) {
-    uint32_t hash = node->op + (node->detail << 8);
-    for (int i = 0; i < 3; i++) {
-        hash = hash_bits(hash + node->operands[i]);
-    }
+    const uint32_t *operands = node->operands;
+    uint32_t hash =
+        hash_bits((((node->op + (node->detail << 8)) * ODD + operands[0]) * ODD + operands[1]) * ODD + operands[2]);
     for (;; hash++) {
         uint32_t *bucket = &graph->buckets[hash & (graph->bucket_count - 1)];
         if (!*bucket || memcmp(&graph->nodes[*bucket - 1], node, sizeof *node) == 0) {

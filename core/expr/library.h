@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/expr/compile.h"
+#include "core/expr/tokens.h"
 
 typedef struct {
     const char *name;
@@ -12,7 +13,7 @@ typedef struct {
 /* By expr_op. */
 extern const expr_operation EXPR_OPERATIONS[EXPR_RETURN + 1];
 
-typedef struct {
+typedef struct expr_function {
     const char *name;       /* NULL in a row that begins a section, whose title is its help. */
     const char *parameters; /* NULL for a value. */
     const char *formula;    /* NULL for an operation. */
@@ -21,6 +22,8 @@ typedef struct {
     int ulps;
     unsigned domains; /* A bit for each expr_domain. */
     unsigned parameter_count;
+    bool takes_image;
+    struct expr_function *namesake; /* The next row with its name, or NULL. */
 } expr_function;
 
 enum {
@@ -31,5 +34,5 @@ enum {
 /* In the order of the list. */
 const expr_function *expr_library(size_t *count);
 
-/* The rows with this name, which need not end with a NUL. */
-const expr_function *const *expr_library_find(const char *name, size_t length, size_t *count);
+/* The first row with this name, or NULL. */
+const expr_function *expr_library_find(token name);

@@ -13,11 +13,7 @@
 /* ---- The formula's own names ---- */
 
 static uint32_t *bucket_of(parser *p, token name) {
-    uint32_t hash = 0;
-    for (size_t i = 0; i < name.length; i++) {
-        hash = hash * 31 + (unsigned char)name.text[i];
-    }
-    return &p->buckets[hash % BINDING_BUCKETS];
+    return &p->buckets[token_hash(name) % BINDING_BUCKETS];
 }
 
 static bool spend_operations(parser *p, unsigned count) {
@@ -89,25 +85,23 @@ static expr_value apply(parser *p, expr_op op, const expr_value *operands, uint3
     const expr_operation *operation = &EXPR_OPERATIONS[op];
     bool reads_color =
         operation->traits & EXPR_PER_CHANNEL && !(p->scope->grey_inputs >> detail % EXPR_MOST_INPUTS & 1);
-    expr_value numbers[3];
-    expr_value result = {.kind = reads_color ? VALUE_COLOR : VALUE_SCALAR};
+    bool is_color = reads_color;
+    uint32_t nodes[3][3] = {0}; /* By channel and operand. */
     for (unsigned i = 0; i < operation->arity; i++) {
-        numbers[i] = meaning_as_numbers(p, operands[i]);
-        result.kind = numbers[i].kind == VALUE_COLOR ? VALUE_COLOR : result.kind;
+        expr_value numbers = operands[i].kind == VALUE_INPUT ? meaning_as_numbers(p, operands[i]) : operands[i];
+        is_color |= numbers.kind == VALUE_COLOR;
+        for (unsigned channel = 0; channel < 3; channel++) {
+            nodes[channel][i] = numbers.nodes[channel];
+        }
     }
-    unsigned channels = result.kind == VALUE_COLOR ? 3 : 1;
-    if (!spend_operations(p, channels)) {
+    if (!spend_operations(p, is_color ? 3 : 1)) {
         return (expr_value){0};
     }
-    for (unsigned channel = 0; channel < 3; channel++) {
-        uint32_t nodes[3] = {0};
-        for (unsigned i = 0; i < operation->arity; i++) {
-            nodes[i] = numbers[i].nodes[channel];
-        }
+    uint32_t first = graph_apply(p->graph, op, nodes[0], detail);
+    expr_value result = {is_color ? VALUE_COLOR : VALUE_SCALAR, {first, first, first}};
+    for (unsigned channel = 1; is_color && channel < 3; channel++) {
         result.nodes[channel] =
-            channel < channels
-                ? graph_apply(p->graph, op, nodes, detail | (reads_color ? channel << EXPR_CHANNEL_SHIFT : 0))
-                : result.nodes[0];
+            graph_apply(p->graph, op, nodes[channel], detail | (reads_color ? channel << EXPR_CHANNEL_SHIFT : 0));
     }
     return result;
 }
@@ -144,7 +138,7 @@ static expr_value expand(parser *p, const expr_function *row, token name, const 
 }
 
 static expr_value call(parser *p, const expr_function *row, token name, const expr_value *arguments) {
-    bool takes_image = strncmp(row->parameters, "image", strlen("image")) == 0;
+    bool takes_image = row->takes_image;
     if (takes_image && arguments[0].kind != VALUE_INPUT) {
         return parser_fail(p, name, ERROR_INVALID, "the first argument of %s must be the name of an input", row->name);
     }
@@ -166,8 +160,7 @@ static expr_value call(parser *p, const expr_function *row, token name, const ex
 }
 
 static expr_value read_input(parser *p, token name, expr_value input, expr_value dx, expr_value dy) {
-    size_t count = 0;
-    return call(p, *expr_library_find("pixel", strlen("pixel"), &count), name, (expr_value[]){input, dx, dy});
+    return call(p, expr_library_find(token_at("pixel")), name, (expr_value[]){input, dx, dy});
 }
 
 expr_value meaning_as_numbers(parser *p, expr_value value) {
@@ -208,17 +201,16 @@ static const char *name_meant(parser *p, const char *written, bool is_called) {
 
 /* For a name that has no meaning in the way that it is used. */
 static expr_value fail_on_name(parser *p, token name, bool is_called) {
-    size_t count = 0;
-    const expr_function *const *rows = expr_library_find(name.text, name.length, &count);
     const char *written = spell(p, name);
     char forms[256] = "";
     bool is_value = bound_value(p, name), is_elsewhere = false;
-    for (size_t i = 0, used = 0; i < count; i++) {
-        is_elsewhere |= rows[i]->help != NULL;
-        is_value |= is_visible(p, rows[i]) && !rows[i]->parameters;
-        if (is_visible(p, rows[i]) && rows[i]->parameters) {
-            used += snprintf(forms + used, sizeof forms - used, "%s%s(%s)", used ? " or " : "", written,
-                             rows[i]->parameters);
+    size_t used = 0;
+    for (const expr_function *row = expr_library_find(name); row; row = row->namesake) {
+        is_elsewhere |= row->help != NULL;
+        is_value |= is_visible(p, row) && !row->parameters;
+        if (is_visible(p, row) && row->parameters) {
+            used +=
+                snprintf(forms + used, sizeof forms - used, "%s%s(%s)", used ? " or " : "", written, row->parameters);
         }
     }
     if (*forms) {
@@ -238,12 +230,9 @@ static expr_value fail_on_name(parser *p, token name, bool is_called) {
 }
 
 static const expr_function *find_row(const parser *p, token name, bool is_called, size_t argument_count) {
-    size_t count = 0;
-    const expr_function *const *rows = expr_library_find(name.text, name.length, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (is_visible(p, rows[i]) && (rows[i]->parameters != NULL) == is_called &&
-            rows[i]->parameter_count == argument_count) {
-            return rows[i];
+    for (const expr_function *row = expr_library_find(name); row; row = row->namesake) {
+        if (is_visible(p, row) && (row->parameters != NULL) == is_called && row->parameter_count == argument_count) {
+            return row;
         }
     }
     return NULL;

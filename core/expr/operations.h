@@ -29,6 +29,15 @@ KERNEL_FN expr_real expr_mod(expr_real a, expr_real b) {
     return (rest < 0) == (b < 0) ? rest : rest + b;
 }
 
+/* CUDA's can round the largest number up to infinity, even beside one that is too small to count. */
+KERNEL_FN expr_real expr_hypot(expr_real a, expr_real b) {
+    expr_real length = REAL(hypot)(a, b);
+    a = REAL(fabs)(a);
+    b = REAL(fabs)(b);
+    length = a < b * 0x1p-27f ? b : length;
+    return b < a * 0x1p-27f ? a : length;
+}
+
 KERNEL_FN expr_real expr_protected_divide(expr_real a, expr_real b) {
     expr_real quotient = a / b;
     return b == 0 ? 1 : quotient;

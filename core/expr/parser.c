@@ -178,7 +178,8 @@ static expr_value read_unary(parser *p) {
 
 /* With a precedence of 0 if the next token is none. */
 static binary_operator next_operator(const parser *p) {
-    for (size_t i = 0; i < sizeof OPERATORS / sizeof *OPERATORS; i++) {
+    bool ends_value = p->next.kind == ')' || p->next.kind == ',';
+    for (size_t i = 0; !ends_value && i < sizeof OPERATORS / sizeof *OPERATORS; i++) {
         if (OPERATORS[i].sign == p->next.kind) {
             return OPERATORS[i];
         }

@@ -9,12 +9,12 @@ static bool is_digit(char c) {
 }
 
 static bool is_letter(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+    return (unsigned)((c | 0x20) - 'a') < 26 || c == '_';
 }
 
 /* Text that is pasted or saved may have no-break spaces and a byte order mark. */
 static const char *skip_space(const char *at) {
-    for (;;) {
+    for (at += *at == ' '; (signed char)*at <= '#';) {
         if (*at == ' ' || (*at >= '\t' && *at <= '\r')) {
             at++;
         } else if (*at == '#') {
@@ -24,9 +24,10 @@ static const char *skip_space(const char *at) {
         } else if (*at == '\xef' && at[1] == '\xbb' && at[2] == '\xbf') {
             at += 3;
         } else {
-            return at;
+            break;
         }
     }
+    return at;
 }
 
 static const char *skip_digits(const char *at) {
@@ -63,22 +64,18 @@ token token_at(const char *text) {
         while (is_letter(at[length]) || is_digit(at[length])) {
             length++;
         }
-        return (token){TOKEN_NAME, at, length};
+        return (token){at, length, TOKEN_NAME};
     }
     if (is_digit(*at) || (*at == '.' && is_digit(at[1]))) {
-        return (token){TOKEN_NUMBER, at, skip_number(at) - at};
+        return (token){at, skip_number(at) - at, TOKEN_NUMBER};
     }
-    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
+    for (size_t i = 0; *at && (at[1] == *at || at[1] == '=') && i < sizeof pairs / sizeof *pairs; i++) {
         if (at[0] == pairs[i].text[0] && at[1] == pairs[i].text[1]) {
-            return (token){pairs[i].kind, at, 2};
+            return (token){at, 2, pairs[i].kind};
         }
     }
     int length = *at & 0x80 ? u8_strmblen((const uint8_t *)at) : *at != 0;
-    return (token){(unsigned char)*at, at, abs(length)};
-}
-
-bool token_is(token name, const char *text) {
-    return strncmp(text, name.text, name.length) == 0 && text[name.length] == 0;
+    return (token){at, abs(length), (unsigned char)*at};
 }
 
 double token_number(token number) {

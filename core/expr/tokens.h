@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* A sign of one character is that character. */
 enum {
@@ -18,9 +19,9 @@ enum {
 };
 
 typedef struct {
-    int kind;
     const char *text;
-    size_t length;
+    uint32_t length;
+    int kind;
 } token;
 
 /* The first one in the text, after any space and comments. "**" is '^'. */
@@ -30,7 +31,22 @@ static inline token token_after(token before) {
     return token_at(before.text + before.length);
 }
 
-bool token_is(token name, const char *text);
+static inline bool token_is(token name, const char *text) {
+    size_t same = 0;
+    while (same < name.length && name.text[same] == text[same]) {
+        same++;
+    }
+    return same == name.length && text[same] == 0;
+}
+
+static inline uint32_t token_hash(token name) {
+    uint32_t hash = 0;
+    for (size_t i = 0; i < name.length; i++) {
+        hash = hash * 31 + (unsigned char)name.text[i];
+    }
+    return hash;
+}
+
 double token_number(token number);
 
 /* Both count from 1, and columns count characters. */

@@ -181,10 +181,21 @@ static bool scan_escape(scanner *s) {
     return true;
 }
 
+static bool ends_plain_run(uint8_t c) {
+    return ((int8_t)c < ' ') | (c == '"') | (c == '\\');
+}
+
 /* Formulas and data: URIs are long runs of these. */
 static void skip_plain_characters(scanner *s) {
     const uint8_t *at = s->at;
-    while (at < s->end && *at >= ' ' && *at < 0x80 && *at != '"' && *at != '\\') {
+    for (bool is_plain = true; is_plain && s->end - at >= 16; at += is_plain ? 16 : 0) {
+        uint8_t others = 0;
+        for (int i = 0; i < 16; i++) { /* With no branch, this becomes SIMD. */
+            others |= ends_plain_run(at[i]);
+        }
+        is_plain = !others;
+    }
+    while (at < s->end && !ends_plain_run(*at)) {
         at++;
     }
     s->at = at;

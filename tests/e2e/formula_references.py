@@ -130,6 +130,18 @@ def ramp(low: Array, high: Array, a: Array) -> Any:
     return np.clip((a - low) / (high - low), 0, 1)
 
 
+def eased(*coefficients: int) -> Reference:
+    return lambda *arguments: np.polyval(coefficients, ramp(*arguments))
+
+
+def decoded(a: Array) -> Any:
+    return np.where(a <= 0.04045, a / WIDE("12.92"), ((a + WIDE("0.055")) / WIDE("1.055")) ** WIDE("2.4"))
+
+
+def encoded(a: Array) -> Any:
+    return np.where(a <= 0.0031308, a * WIDE("12.92"), WIDE("1.055") * a ** (WIDE(5) / 12) - WIDE("0.055"))
+
+
 def norm(a: Array) -> Any:
     return np.sqrt((a * a).sum(-1))
 
@@ -175,8 +187,8 @@ OF_NUMBERS: dict[str, Reference] = {
     "unmix": lambda a, b, value: (value - a) / (b - a),
     "step": np.less_equal,
     "linearstep": ramp,
-    "smoothstep": lambda low, high, a: np.polyval([-2, 3, 0, 0], ramp(low, high, a)),
-    "smootherstep": lambda low, high, a: np.polyval([6, -15, 10, 0, 0, 0], ramp(low, high, a)),
+    "smoothstep": eased(-2, 3, 0, 0),
+    "smootherstep": eased(6, -15, 10, 0, 0, 0),
     "sigmoid": lambda a: 0.5 + 0.5 * np.tanh(a / 2),
     "noise": gradient_noise,
     "cellular": cellular_noise,
@@ -186,10 +198,8 @@ OF_NUMBERS: dict[str, Reference] = {
 }
 
 OF_FRACTIONS: dict[str, Reference] = {
-    "srgb": lambda a: np.where(a <= 0.04045, a / WIDE("12.92"), ((a + WIDE("0.055")) / WIDE("1.055")) ** WIDE("2.4")),
-    "to_srgb": lambda a: np.where(
-        a <= 0.0031308, a * WIDE("12.92"), WIDE("1.055") * a ** (WIDE(5) / 12) - WIDE("0.055")
-    ),
+    "srgb": decoded,
+    "to_srgb": encoded,
     "hsv": by_colorsys(colorsys.hsv_to_rgb),
     "hsl": by_colorsys(colorsys.hls_to_rgb, order_in="021"),
     "xyz": lambda *channels: np.stack(channels, -1) @ np.linalg.inv(rec709_to_xyz()).T,

@@ -283,7 +283,7 @@ def test_workers_pauses_and_restarts_change_nothing(make):
 
 @pytest.fixture
 def on_cpu():
-    with Daemon(devices="cpu") as daemon:
+    with Daemon(devices="cpu", settings={"cpu_threads": 2}) as daemon:
         yield daemon.client
 
 

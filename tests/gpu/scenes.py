@@ -206,7 +206,7 @@ def dearest_textures() -> Scene:
     """Small balls, so that a warp's lanes each meet another material, whose formula is near the limit on cost."""
     balls = []
     for number in range(4096):
-        formula = "0.7 + " + " + ".join(f"noise(u * {k + 2}, v, position.b + {number % 64}) / 9" for k in range(22))
+        formula = "0.7 + " + " + ".join(f"noise(u * {k + 2}, v, position.b + {number % 64}) / 9" for k in range(20))
         place = [number % 64 - 32, number // 64 - 32, number % 3]
         balls.append({"type": "sphere", "center": place, "radius": 0.7, "material": {"color": {"expression": formula}}})
     return Scene({"render": {"width": 256, "height": 256}, "objects": balls})

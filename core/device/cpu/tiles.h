@@ -19,13 +19,11 @@ double cpu_tile_in_double(const formula_work *work, uint32_t formula, uint32_t t
 #if defined(__x86_64__) && !defined(__clang__)
 /* glibc's libmvec has these for whole vectors, but declares that only to programs that give up IEEE arithmetic. */
 #define WITH_SIMD __attribute__((simd("notinbranch"), const))
-#define ONE(name) WITH_SIMD expr_real REAL(name)(expr_real);
-#define TWO(name) WITH_SIMD expr_real REAL(name)(expr_real, expr_real);
-/* clang-format off */
-ONE(sin) ONE(cos) ONE(tan) ONE(asin) ONE(acos) ONE(atan) ONE(sinh) ONE(cosh) ONE(tanh) ONE(asinh) ONE(acosh) ONE(atanh)
-ONE(exp) ONE(exp2) ONE(exp10) ONE(expm1) ONE(log) ONE(log2) ONE(log10) ONE(log1p) ONE(cbrt) ONE(erf) ONE(erfc)
-TWO(atan2) TWO(hypot) TWO(pow)
-/* clang-format on */
+#define ONE(name) REAL(name)(expr_real)
+#define TWO(name) REAL(name)(expr_real, expr_real)
+WITH_SIMD expr_real ONE(sin), ONE(cos), ONE(tan), ONE(asin), ONE(acos), ONE(atan), ONE(sinh), ONE(cosh), ONE(tanh),
+    ONE(asinh), ONE(acosh), ONE(atanh), ONE(exp), ONE(exp2), ONE(exp10), ONE(expm1), ONE(log), ONE(log2), ONE(log10),
+    ONE(log1p), ONE(cbrt), ONE(erf), ONE(erfc), TWO(atan2), TWO(hypot), TWO(pow);
 #define FOR_EACH_PROCESSOR __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define FOR_EACH_PROCESSOR
@@ -35,8 +33,8 @@ TWO(atan2) TWO(hypot) TWO(pow)
 #define EXPR_STEP_FN static FOR_EACH_PROCESSOR __attribute__((noinline))
 #include "core/expr/tiles.h"
 
-            FOR_EACH_PROCESSOR double CPU_TILE_FUNCTION(const formula_work *work, uint32_t formula, uint32_t tile,
-                                                        void *slots) {
+FOR_EACH_PROCESSOR
+double CPU_TILE_FUNCTION(const formula_work *work, uint32_t formula, uint32_t tile, void *slots) {
     return tile_run(work, formula, tile, slots, (expr_row *)((expr_tile *)slots + EXPR_NEAR_SLOTS));
 }
 

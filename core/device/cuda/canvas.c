@@ -120,7 +120,7 @@ static bool add_up(device_canvas *canvas, const formula_work *work, double *tota
 
 const canvas_backend CUDA_FORMULAS = {
     .canvas_size = sizeof(cuda_canvas),
-    .group_table_bytes = 32 << 20,
+    .group_table_bytes = 64 << 20,
     .open = open_canvas,
     .close = close_canvas,
     .shape = shape,
