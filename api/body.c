@@ -162,6 +162,12 @@ static bool take_piece(request_body *body, const form_piece *piece) {
     if (body->kind == BODY_DRAKE) {
         return take_drake_piece(body, piece);
     }
+    if (body->kind == BODY_FILES) {
+        return strcmp(piece->name, "file") == 0
+                   ? take_file_piece(body, piece)
+                   : error_set(&body->error, ERROR_SYNTAX, "unknown form part \"%.64s\": send each file as \"file\"",
+                               piece->name);
+    }
     if (piece->begins_part && !end_asset_part(body)) {
         return false;
     }
@@ -214,10 +220,14 @@ static bool begin_file(request_body *body, const char *name) {
     return open_upload(body) && upload_begin_file(body->files, name, &body->error);
 }
 
+static bool is_one_file(const request_body *body) {
+    return !body->is_form && (body->kind == BODY_FILE || body->kind == BODY_FILES);
+}
+
 bool body_begin(request_body *body, struct MHD_Connection *connection, uint64_t announced_size) {
     static const char multipart[] = MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA;
     const char *type = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_TYPE);
-    bool is_form = type && strncasecmp(type, multipart, strlen(multipart)) == 0;
+    bool is_form = body->is_form = type && strncasecmp(type, multipart, strlen(multipart)) == 0;
     if (!is_form && body->kind == BODY_DRAKE) {
         return error_set(&body->error, ERROR_SYNTAX, "this request takes a multipart form, as Drake sends");
     }
@@ -225,7 +235,7 @@ bool body_begin(request_body *body, struct MHD_Connection *connection, uint64_t 
         return error_set(&body->error, ERROR_SYNTAX, "this request takes no form: with curl, use %s",
                          body->kind == BODY_FILE ? "-T FILE" : "-d JSON");
     }
-    if (body->kind == BODY_FILE) {
+    if (is_one_file(body)) {
         return check_upload_size(body, announced_size, 0) && begin_file(body, "asset");
     }
     if (!is_form) {
@@ -240,7 +250,7 @@ bool body_begin(request_body *body, struct MHD_Connection *connection, uint64_t 
 }
 
 bool body_write(request_body *body, const char *data, size_t size) {
-    if (body->kind == BODY_FILE) {
+    if (is_one_file(body)) {
         return upload_write(body->files, data, size, &body->error);
     }
     if (!body->form) {

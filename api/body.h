@@ -12,6 +12,7 @@ typedef enum {
     BODY_JOB,   /* A document, model or archive, or a form with any "job" and each file as a "file" or "asset". */
     BODY_JSON,  /* A small `document`. */
     BODY_FILE,  /* The one file in `files`. */
+    BODY_FILES, /* The same, or a form with each file as a "file". */
     BODY_DRAKE, /* A form whose "scene" is the one file, and whose other parts are for body_field. */
 } body_kind;
 
@@ -24,7 +25,7 @@ typedef struct {
     upload *files;                  /* NULL until the first file. */
     struct MHD_PostProcessor *form; /* NULL unless the body is multipart. */
     uint64_t received;              /* Bytes, with the form's framing. */
-    bool has_job_part;
+    bool is_form, has_job_part;
     char *empty_part; /* The present part's label, while none of its bytes has come. */
     char *asset_name; /* Of the present part, if it is an "asset". */
     char asset_digest[sizeof(digest) + 1];

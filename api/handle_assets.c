@@ -3,7 +3,22 @@
 #include "api/links.h"
 #include "api/reply.h"
 
+static void store_form(exchange *call) {
+    const sent_file *sent = NULL;
+    size_t count = 0;
+    kiln_error error;
+    if (service_put_assets(call->jobs, &call->who, call->body.files, &sent, &count, &error)) {
+        reply_json(call, MHD_HTTP_OK, json_digests(sent, count));
+    } else {
+        reply_error(call, &error);
+    }
+}
+
 void handle_put_asset(exchange *call) {
+    if (call->body.is_form) {
+        store_form(call);
+        return;
+    }
     asset_snapshot asset;
     bool is_new = false;
     kiln_error error;

@@ -209,6 +209,14 @@ cJSON *json_asset(const asset_snapshot *asset) {
     return object;
 }
 
+cJSON *json_digests(const sent_file *files, size_t count) {
+    cJSON *digests = cJSON_CreateArray();
+    for (size_t i = 0; i < count; i++) {
+        append(digests, cJSON_CreateString(files[i].sha256.hex));
+    }
+    return object_of("sha256", digests);
+}
+
 cJSON *json_asset_page(const asset_page *page) {
     cJSON *assets = cJSON_CreateArray();
     for (size_t i = 0; i < page->count; i++) {

@@ -12,6 +12,7 @@ cJSON *json_job_page(const exchange *call, const job_page *page);
 cJSON *json_event(const exchange *call, const job_event *event);
 
 cJSON *json_asset(const asset_snapshot *asset);
+cJSON *json_digests(const sent_file *files, size_t count);
 cJSON *json_asset_page(const asset_page *page);
 /* `secret` is NULL but for a new token. */
 cJSON *json_token(const token_snapshot *token, const token_secret *secret);

@@ -133,8 +133,10 @@ static void add_route(const schema_library *library, const route *entry, cJSON *
     cJSON *operation = json_ensure(json_ensure(paths, entry->path, cJSON_CreateObject), method, cJSON_CreateObject);
     add_parameters(library, entry->parameters & ~PARAMETER_SIGNATURE, operation);
     add_security(entry, operation);
-    if (entry->body == BODY_JOB || entry->body == BODY_FILE) {
-        add_reference(operation, "requestBody", "requestBodies", entry->body == BODY_JOB ? "Job" : "File");
+    const char *body =
+        (const char * [BODY_DRAKE + 1]){[BODY_JOB] = "Job", [BODY_FILE] = "File", [BODY_FILES] = "Files"}[entry->body];
+    if (body) {
+        add_reference(operation, "requestBody", "requestBodies", body);
     }
     add_errors(entry, json_ensure(operation, "responses", cJSON_CreateObject));
 }

@@ -92,6 +92,9 @@ typedef struct {
  * tells whether this user did not have it yet. Slow. */
 bool service_put_asset(service *daemon, const caller *who, const char *sha256, upload *files, asset_snapshot *out,
                        bool *is_new, kiln_error *error);
+/* Stores all of `files` or none, with one wait for the disk. `sent` lasts as long as they do. Slow. */
+bool service_put_assets(service *daemon, const caller *who, upload *files, const sent_file **sent, size_t *count,
+                        kiln_error *error);
 /* A visitor finds those that its token lists. */
 bool service_get_asset(service *daemon, const caller *who, const char *sha256, asset_snapshot *out, kiln_error *error);
 /* `after` is NULL, or the last digest of the page before. */

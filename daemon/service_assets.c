@@ -33,37 +33,65 @@ static bool take_only_file(service *daemon, upload *files, const char *sha256, s
     return true;
 }
 
-/* With the write lock, so that two assets cannot both take the last of a user's disk. */
-static bool write_asset(service *daemon, const caller *who, const stored_file *file, asset_snapshot *out, bool *is_new,
-                        kiln_error *error) {
+/* With the write lock, so that two assets cannot both take the last of a user's disk. `out` describes the first. */
+static bool write_assets(service *daemon, const caller *who, const stored_file *files, size_t count,
+                         asset_snapshot *out, bool *is_new, kiln_error *error) {
     uint64_t bytes = 0;
     pthread_mutex_lock(&daemon->lock);
     const account *user = accounts_get(daemon, who->user, error);
-    bool ok = user && account_check_disk(daemon, user, file, 1, &bytes, error);
+    bool ok = user && account_check_disk(daemon, user, files, count, &bytes, error);
     pthread_mutex_unlock(&daemon->lock);
     if (!ok) {
         return false;
     }
     usec now = clock_wall();
     sql *writer = database_begin(&daemon->db, true);
-    assets_write(writer, who->user, file, now);
-    if (!assets_find(writer, who->user, &file->name, out, error)) {
+    for (size_t i = 0; i < count; i++) {
+        assets_write(writer, who->user, &files[i], now);
+    }
+    if (!assets_find(writer, who->user, &files->name, out, error)) {
         return false;
     }
     *is_new = out->created == now;
     return true;
 }
 
-bool service_put_asset(service *daemon, const caller *who, const char *sha256, upload *files, asset_snapshot *out,
-                       bool *is_new, kiln_error *error) {
-    stored_file file = {0};
-    if (!access_check_unlocked(daemon, who, CALLER_USER, error) ||
-        !take_only_file(daemon, files, sha256, &file, error) || !files_sync(&daemon->files, &file, 1, error)) {
+static bool keep_assets(service *daemon, const caller *who, const stored_file *files, size_t count, asset_snapshot *out,
+                        bool *is_new, kiln_error *error) {
+    if (!files_sync(&daemon->files, files, count, error)) {
         return false;
     }
     pthread_mutex_lock(&daemon->write_lock);
-    bool ok = write_asset(daemon, who, &file, out, is_new, error);
+    bool ok = write_assets(daemon, who, files, count, out, is_new, error);
     pthread_mutex_unlock(&daemon->write_lock);
+    return ok;
+}
+
+bool service_put_asset(service *daemon, const caller *who, const char *sha256, upload *files, asset_snapshot *out,
+                       bool *is_new, kiln_error *error) {
+    stored_file file = {0};
+    return access_check_unlocked(daemon, who, CALLER_USER, error) &&
+           take_only_file(daemon, files, sha256, &file, error) &&
+           keep_assets(daemon, who, &file, 1, out, is_new, error);
+}
+
+bool service_put_assets(service *daemon, const caller *who, upload *files, const sent_file **sent, size_t *count,
+                        kiln_error *error) {
+    if (!access_check_unlocked(daemon, who, CALLER_USER, error) || !upload_finish(files, sent, count, error)) {
+        return false;
+    }
+    if (*count == 0) {
+        return true;
+    }
+    stored_file *stored = calloc(*count, sizeof *stored);
+    if (!stored) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < *count; i++) {
+        stored[i] = files_describe(&daemon->files, &(*sent)[i].sha256);
+    }
+    bool ok = keep_assets(daemon, who, stored, *count, &(asset_snapshot){0}, &(bool){false}, error);
+    free(stored);
     return ok;
 }
 

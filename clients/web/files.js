@@ -9,6 +9,8 @@ import { layOut } from "./json_text.js";
 
 const MOST_FILES = 20000;
 const MOST_RESENT_BYTES = 256 << 10;
+const PORTION_FILES = 256;
+const PORTION_BYTES = 16 << 20;
 const STANDS_ALONE = /\.(glb|gltf|obj|ply|stl|zip|tar|tgz|tar\.\w+)$/i;
 
 /**
@@ -132,24 +134,43 @@ export async function documentFor(kiln, files) {
 }
 
 /**
+ * Takes from the list as many files as suit one request.
+ * @param {LocalFile[]} waiting
+ */
+function takePortion(waiting) {
+  let count = 0;
+  for (let size = 0; count < Math.min(waiting.length, PORTION_FILES) && size < PORTION_BYTES; count++) {
+    size += waiting[count].data.size;
+  }
+  return waiting.splice(0, count);
+}
+
+/** @param {LocalFile[]} files */
+export function totalSize(files) {
+  return files.reduce((sum, { data }) => sum + data.size, 0);
+}
+
+/**
  * Stores files as assets if they are too much to send with every move of the camera.
  * @param {Raykiln} kiln
  * @param {LocalFile[]} files
  * @param {(share: number) => void} onProgress
  */
 export async function storeFiles(kiln, files, onProgress) {
-  const waiting = files.filter(({ sha256 }) => !sha256);
-  const total = waiting.reduce((sum, { data }) => sum + data.size, 0);
+  const waiting = files.filter(({ sha256, data }) => !sha256 && data.size);
+  const total = totalSize(waiting);
   if (total <= MOST_RESENT_BYTES) return;
   let sent = 0;
   const work = async () => {
-    for (let file = waiting.pop(); file; file = waiting.pop()) {
+    while (waiting.length) {
       onProgress(sent / total);
-      file.sha256 = (await kiln.store(file.data)).sha256;
-      sent += file.data.size;
+      const portion = takePortion(waiting);
+      const digests = await kiln.storeAll(portion.map(({ data }) => data));
+      portion.forEach((file, index) => file.sha256 = digests[index]);
+      sent += totalSize(portion);
     }
   };
-  await Promise.all([work(), work(), work()]);
+  await Promise.all([work(), work()]);
 }
 
 /**

@@ -267,6 +267,16 @@ export class Raykiln {
   }
 
   /**
+   * Keeps many files, in one request.
+   * @param {Blob[]} blobs None may be empty.
+   * @returns {Promise<string[]>} The `sha256` of each.
+   */
+  async storeAll(blobs) {
+    const files = blobs.map((data, index) => ({ name: String(index), data }));
+    return (await this.#json("POST", "v1/assets", { body: encode({ files }) })).sha256;
+  }
+
+  /**
    * @param {string} id
    * @param {number} [wait] The most seconds to wait for its end.
    * @returns {Promise<Job>}

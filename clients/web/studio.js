@@ -4,7 +4,7 @@ import { offerCurl } from "./curl.js";
 import { button, fill, h, messageOf, narrate, report, toast, toasts } from "./dom.js";
 import { Drafts } from "./drafts.js";
 import { Editor } from "./editor.js";
-import { belongTo, documentFor, findDocument, pickedFiles, saveFile, storeFiles } from "./files.js";
+import { belongTo, documentFor, findDocument, pickedFiles, saveFile, storeFiles, totalSize } from "./files.js";
 import { followGestures } from "./gestures.js";
 import { parseObject, withMember } from "./json_text.js";
 import { Latest } from "./latest.js";
@@ -170,7 +170,7 @@ export class Studio {
    */
   async #store(files, say) {
     if (this.#session.scope === "render") return; // A visitor has no assets.
-    const size = bytes(files.reduce((sum, { data }) => sum + data.size, 0));
+    const size = bytes(totalSize(files));
     await storeFiles(this.#session.kiln, files, (share) => {
       say(`Uploading ${size}…${share ? ` ${Math.floor(share * 100)}%` : ""}`);
     });

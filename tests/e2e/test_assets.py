@@ -91,3 +91,26 @@ def test_an_asset_needs_no_digest_from_its_sender(ada):
     assert (reply.headers["Location"], reply.json()["sha256"]) == (PATH, DIGEST)
     ada.request("POST", "/v1/assets", MODEL).expect(200)
     problem(ada.issue(scope="render").request("POST", "/v1/assets", MODEL), 403)
+
+
+def post_form(client, *contents, part="file"):
+    body, content_type = multipart([(part, "same.zip", each) for each in contents])
+    return client.request("POST", "/v1/assets", body, {"Content-Type": content_type})
+
+
+def test_a_form_stores_many_assets(ada, bob):
+    contents = [b"one", MODEL, b"one", bytes(300_000)]
+    assert post_form(ada, *contents).expect(200).json() == {"sha256": [hashlib.sha256(c).hexdigest() for c in contents]}
+    assert len(ada.get("/v1/assets").json()["assets"]) == 3
+    assert ada.render(DOCUMENT).std() > 0
+    problem(post_form(bob, MODEL, part="job"), 400, '"file"')
+    problem(post_form(bob.issue(scope="render"), MODEL), 403)
+    assert bob.get("/v1/assets").json()["assets"] == []
+
+
+def test_a_form_past_the_users_disk_stores_nothing():
+    with Daemon(settings={"user_disk": "1 MiB"}) as daemon:
+        user = daemon.client.issue(user="ada")
+        first = put_asset(user, bytes(600_000))
+        problem(post_form(user, b"a" * 300_000, b"b" * 300_000), 507)
+        assert [asset["sha256"] for asset in user.get("/v1/assets").json()["assets"]] == [first]

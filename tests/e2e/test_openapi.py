@@ -83,6 +83,7 @@ def test_every_operation_succeeds_as_described(own_daemon, description):
     as_json = {"media_type": "application/json"}
     as_file = {"media_type": "application/octet-stream", "body": scenes.ply()}
     digest = call("addAsset", **as_file)["sha256"]
+    call("addAsset", body={"file": [scenes.ply()]}, media_type="multipart/form-data")
     call("putAsset", digest, **as_file)
     token = call("createToken", body={"scope": "render", "assets": [digest], "max_pixels": 9}, **as_json)["id"]
     call("validate", body=scenes.BALL, **as_json)

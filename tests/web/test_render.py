@@ -110,6 +110,19 @@ def test_a_folder_and_its_zip(page, ada, tmp_path):
         press(page, "Close the scene")
 
 
+def test_a_large_folder_goes_in_few_requests(page, ada, tmp_path):
+    files = {f"{number}.ply": scenes.ply(np.add(scenes.TRIANGLE, number / 9)) for number in range(20)}
+    job = scenes.of(*map(scenes.mesh_file, files))
+    for name, contents in {"job.json": job, "0-empty": b"", "notes": bytes(300_000), **files}.items():
+        save(tmp_path / "folder", name, contents)
+    sign_in(page, ada)
+    with page.expect_response(re.compile("/v1/assets")) as first:
+        drop(page, tmp_path / "folder")
+    assert len(first.value.json()["sha256"]) == 21
+    expect_state(page, "Done")
+    np.testing.assert_array_equal(pixels(picture(page)), png(ada.post("/v1/render", Scene(job, files)))[..., :3])
+
+
 def test_a_missing_file_and_the_curl_command(page, ada, tmp_path):
     model = "it's; a $(model), @1.ply"
     job = scenes.of(scenes.mesh_file(model), name="-$(touch x) `touch y`'\nJOB")
