@@ -6,6 +6,7 @@ import json
 import random
 import time
 from collections.abc import Callable
+from http.client import HTTPConnection
 
 import numpy as np
 
@@ -32,25 +33,32 @@ def stored_noise(client: Client, side: int) -> str:
     return "sha256:" + str(client.request("POST", "/v1/assets", file.getvalue()).json()["sha256"])
 
 
-def timed(client: Client, path: str, document: Json) -> tuple[float, Reply]:
-    """From connecting to the answer's last byte."""
+def timed(client: Client, connection: HTTPConnection, path: str, document: Json) -> tuple[float, Reply]:
+    """Until the answer's last byte. It includes connecting, if the connection is closed."""
     body = json.dumps(document).encode()
     start = time.perf_counter()
-    reply = client.request("POST", path, body)
+    connection.request("POST", path, body, client.credentials())
+    response = connection.getresponse()
+    reply = Reply(response.status, response.headers, response.read())
     return time.perf_counter() - start, reply
 
 
-def measure(client: Client, title: str, path: str, make: Callable[[], Json], requests: int) -> None:
+def measure(
+    client: Client, title: str, path: str, make: Callable[[], Json], requests: int, reconnects: bool = True
+) -> None:
     """One request comes first and is not counted, since it decodes the images."""
-    seconds, stats = [], []
+    seconds, stats, connection = [], [], client.connect()
     for _ in range(requests + 1):
-        took, reply = timed(client, path, make())
+        took, reply = timed(client, connection, path, make())
+        if reconnects:
+            connection.close()
         assert reply.status in (200, 201), reply.body[:2000]
         job = client.get(reply.headers["Location"]).expect(200).json()
         assert job["state"] == "done", job
         client.request("DELETE", reply.headers["Location"]).expect(204)
         seconds.append(took)
         stats.append(job["stats"])
+    connection.close()
     medians = {key: 1000 * np.median([each[key] for each in stats[1:]]) for key in stats[0]}
     print(
         f"{title}: {summary(seconds[1:])}; first {1000 * seconds[0]:.1f} ms\n"
@@ -64,7 +72,7 @@ def measure(client: Client, title: str, path: str, make: Callable[[], Json], req
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.formulas", description=__doc__)
     parser.add_argument("--device", default="cuda:0")
-    parser.add_argument("--requests", type=int, default=30, help="for each of the first three lines (30)")
+    parser.add_argument("--requests", type=int, default=30, help="for each of the first four lines (30)")
     parser.add_argument("--population", type=int, default=1024)
     parser.add_argument("--side", type=int, default=512, help="of the target, in pixels (512)")
     parser.add_argument(
@@ -84,15 +92,13 @@ def main() -> None:
         def colour() -> Json:
             return {"expression": f"rgb({tree(33)}, {tree(33)}, {tree(33)})"}
 
+        def generation() -> Json:
+            return population(arguments.population)
+
         title = f"{arguments.population} formulas of 100 nodes, scored at {arguments.side}x{arguments.side}"
-        measure(client, title, scores, lambda: population(arguments.population), arguments.requests)
-        measure(
-            client,
-            "the same, synced to disk",
-            "/v1/jobs?wait=600",
-            lambda: population(arguments.population),
-            arguments.requests,
-        )
+        measure(client, title, scores, generation, arguments.requests)
+        measure(client, "the same, on an open connection", scores, generation, arguments.requests, reconnects=False)
+        measure(client, "the same, synced to disk", "/v1/jobs?wait=600", generation, arguments.requests)
         measure(client, "one formula of 100 nodes as a PNG of 1920x1080", picture, colour, arguments.requests)
         if arguments.quick:
             return
