@@ -15,6 +15,8 @@ import { moment, sizeOf, titleOf } from "./words.js";
  */
 
 const PAGE = 30;
+const LARGEST_PAGE = 1000;
+const PRUNE_MS = 5000;
 const MOST_NEW_ROWS = 200;
 const NO_JOBS = "You have no jobs yet. Drop a model here to render one.";
 const THUMBNAIL_WIDTH = 256;
@@ -100,6 +102,26 @@ class JobList {
     };
     session.feed.listen({ changed, opened: () => this.#load(null) }, until);
     until.addEventListener("abort", () => this.#sight.disconnect());
+    this.#pruneUntil(until);
+  }
+
+  /**
+   * No event tells that a job which had ended was deleted or has expired.
+   * @param {AbortSignal} until
+   */
+  async #pruneUntil(until) {
+    for (await sleep(PRUNE_MS); !until.aborted; await sleep(PRUNE_MS)) {
+      const ended = [...this.#rows.values()].map(({ job }) => job).filter(hasEnded);
+      if (document.hidden || !ended.length) continue;
+      const request = this.#requests;
+      const page = await this.#fetchPage(null, this.#rows.size).catch(() => null);
+      if (!page || request !== this.#requests) continue;
+      const listed = new Set(page.jobs.map(({ id }) => id));
+      const horizon = page.next ? page.jobs[page.jobs.length - 1].created : "";
+      for (const { id, created } of ended) {
+        if (!listed.has(id) && created > horizon) this.#put(id, null);
+      }
+    }
   }
 
   /** @param {JobState} [state] */
@@ -111,10 +133,15 @@ class JobList {
   /**
    * Goes on past drafts, which can fill a page just after a drag.
    * @param {string | null} after
+   * @param {number} count
    */
-  async #fetchPage(after) {
+  async #fetchPage(after, count) {
     const { kiln, scope, user } = this.#session;
-    const query = { state: this.#state, owner: scope === "admin" ? user : undefined, limit: PAGE };
+    const query = {
+      state: this.#state,
+      owner: scope === "admin" ? user : undefined,
+      limit: Math.min(count, LARGEST_PAGE),
+    };
     /** @type {Job[]} */
     const jobs = [];
     let next = after;
@@ -122,7 +149,7 @@ class JobList {
       const page = await kiln.jobs({ ...query, after: next });
       jobs.push(...page.jobs.filter((job) => !isDraft(job)));
       next = page.next;
-    } while (next && jobs.length < PAGE);
+    } while (next && jobs.length < count);
     return { jobs, next };
   }
 
@@ -130,7 +157,7 @@ class JobList {
   async #load(after) {
     const request = ++this.#requests;
     const news = this.#news ??= new Map();
-    const page = await this.#fetchPage(after).catch(messageOf);
+    const page = await this.#fetchPage(after, PAGE).catch(messageOf);
     if (request !== this.#requests) return;
     this.#news = null;
     if (typeof page === "string") return setText(this.#empty, page);

@@ -53,6 +53,15 @@ def test_jobs_are_live_and_their_text_stays_text(page, ada):
     expect(page.get_by_role("alert")).to_contain_text("Your token has ended")
 
 
+def test_an_ended_job_that_is_deleted_elsewhere_leaves_the_list(page, ada):
+    jobs = [ada.wait(ada.submit(scenes.BALL | {"name": name}))["id"] for name in "abc"]
+    sign_in(page, ada, "jobs")
+    expect(page.locator(".job a")).to_have_text(["c", "b", "a"])
+    for job in jobs[::2]:
+        ada.request("DELETE", f"/v1/jobs/{job}").expect(204)
+    expect(page.locator(".job a")).to_have_text(["b"])
+
+
 def test_an_administrator_sees_who_uses_a_device(page, lab, ada):
     ada.submit(SLOW | {"name": MARKUP})
     sign_in(page, lab.client, "devices")
