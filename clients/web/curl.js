@@ -16,9 +16,12 @@ function shellWord(text) {
  */
 function curlCommand(kiln, text, names) {
   const job = parseObject(text);
+  // Beside chair.obj, chair.png may be its texture.
+  let stem = fileStem(job?.name);
+  while (names.some((name) => name.toLowerCase() === `${stem}.png`.toLowerCase())) stem += "-render";
   const request = job?.frames || job?.expressions
     ? shellWord(kiln.url("v1/jobs"))
-    : `${shellWord(kiln.url("v1/render"))} -o ${shellWord(`${fileStem(job?.name)}.png`)}`;
+    : `${shellWord(kiln.url("v1/render"))} -o ${shellWord(`${stem}.png`)}`;
   const files = names.map((name) => {
     const quoted = `"${name.replace(/["\\]/g, "\\$&")}"`;
     return `-F ${shellWord(/^\w[\w.-]*$/.test(name) ? `file=@${name}` : `file=@${quoted};filename=${quoted}`)}`;

@@ -1,7 +1,7 @@
 /** The Render view: a document and its files, rendered on a channel so that each change replaces the last. */
 import { moved } from "./camera.js";
 import { offerCurl } from "./curl.js";
-import { button, fill, h, messageOf, narrate, report, toast, toasts } from "./dom.js";
+import { ask, button, fill, h, messageOf, narrate, report, toast, toasts } from "./dom.js";
 import { Drafts } from "./drafts.js";
 import { Editor } from "./editor.js";
 import { belongTo, documentFor, findDocument, pickedFiles, saveFile, storeFiles, totalSize } from "./files.js";
@@ -75,7 +75,7 @@ export class Studio {
         h("h1", {}, "Job"),
         this.#fileList,
         button("Add files", () => chooser.click(), { icon: "add", kind: "icon" }),
-        button("Close the scene", () => this.#close(), { icon: "close", kind: "icon" }),
+        button("Close the scene", () => this.#giveUpEdits(() => this.#close()), { icon: "close", kind: "icon" }),
       ),
       this.#editor.element,
       h("footer", {}, render, queue, button("Copy as curl", curl, { icon: "terminal", kind: "quiet" })),
@@ -105,7 +105,7 @@ export class Studio {
     }
     followGestures(stage, (move) => this.#move(move), () => this.#rest());
     addEventListener("beforeunload", (event) => {
-      if (this.#hasTyped && !this.#bench.hidden) event.preventDefault();
+      if (this.#hasTyped) event.preventDefault();
     });
     this.element = h("div", { class: "studio" }, chooser, this.#welcome, this.#bench);
   }
@@ -127,8 +127,21 @@ export class Studio {
       found = { text: await documentFor(this.#session.kiln, files), files };
     }
     if (drop !== this.#drops) return;
-    this.#hasTyped = false;
-    this.#open(found.text, found.files);
+    const scene = found;
+    this.#giveUpEdits(() => this.#open(scene.text, scene.files));
+  }
+
+  /** @param {() => void} replace Loses the text, so the user is asked first if they have typed in it. */
+  #giveUpEdits(replace) {
+    const proceed = () => {
+      this.#hasTyped = false;
+      replace();
+    };
+    if (!this.#hasTyped) return proceed();
+    ask("Discard your edits?", [h("p", {}, "What you typed into this job is not saved anywhere.")], [
+      button("Keep editing", () => {}),
+      button("Discard", proceed, { kind: "primary" }),
+    ]);
   }
 
   /**

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from e2e import scenes
 from e2e.checks import listed, png
+from e2e.client_tools import RED
 from harness import Scene
 from web.steps import decoded, download, drop, editor, expect_state, glb, picture, pixels, press, save, sign_in
 
@@ -144,6 +145,25 @@ def test_a_missing_file_and_the_curl_command(page, ada, tmp_path):
     page.get_by_role("link", name="Open it").click()
     expect_state(page, "Done")
     assert newest_job(ada)["expires_in"] is None
+
+
+def test_neither_a_texture_nor_edits_are_overwritten(page, ada, tmp_path):
+    job = scenes.of(scenes.sphere(material={"color": {"image": "ball.png"}}), name="ball")
+    sign_in(page, ada)
+    drop(page, save(tmp_path, "job.json", job), save(tmp_path, "ball.png", RED))
+    press(page, "Copy as curl")
+    expect(page.get_by_label("Command", exact=True)).to_have_value(re.compile("-o 'ball-render.png'"))
+    press(page, "Close")
+
+    edited = json.dumps(job | {"name": "edited"})
+    editor(page).fill(edited)
+    press(page, "Close the scene")
+    press(page, "Keep editing")
+    drop(page, tmp_path / "job.json")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    expect(editor(page)).to_have_value(edited)
+    press(page, "Discard")
+    expect(editor(page)).to_have_value(json.dumps(job, indent=2))
 
 
 def test_by_keyboard_on_a_narrow_dark_screen(page, ada):
