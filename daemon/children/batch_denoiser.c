@@ -2,11 +2,12 @@
 
 #include "core/denoise/denoise.h"
 #include "core/scene/frames.h"
+#include "daemon/children/tracing.h"
 
 static bool open_scene(batch_denoiser *self, kiln_error *error) {
     const begin_order *order = &self->job->order;
     const char *root = self->job->shop->root;
-    const wanted_scene wanted = {order->scene, order->scene_bytes, order->view.batch.changes_scene};
+    const wanted_scene wanted = tracing_wanted_scene(order);
     device_info info;
     return (self->batch || (self->batch = recipe_load(root, &order->source, error))) &&
            (self->cpu || (self->cpu = device_open(DEVICE_CPU, &info, error))) &&

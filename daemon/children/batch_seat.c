@@ -89,14 +89,10 @@ static bool begin(seat_job *job, kiln_error *error) {
     workshop *shop = job->shop;
     const begin_order *order = &job->order;
     const render_settings largest = view_largest_render(&order->view);
-    const wanted_scene wanted = {order->scene, order->scene_bytes, order->view.batch.changes_scene};
-    bool has_scene = self->scene || loaded_scenes_has(&shop->scenes, &wanted);
     self->piece_paths = shop->kind == DEVICE_CUDA ? FIRST_GPU_LEASE_PATHS : FIRST_CPU_LEASE_PATHS;
-    bool ok =
-        seat_check_room(job, device_measure_render(shop->kind, &largest) + (has_scene ? 0 : wanted.bytes), error) &&
-        (self->scene || (self->scene = loaded_scenes_use(&shop->scenes, &wanted, error))) &&
-        (self->batch || (self->batch = recipe_load(shop->root, &order->source, error))) &&
-        (self->shelf = shelver_open(job, largest_frame_bytes(&largest), error));
+    bool ok = tracing_use_scene(job, &self->scene, error) &&
+              (self->batch || (self->batch = recipe_load(shop->root, &order->source, error))) &&
+              (self->shelf = shelver_open(job, largest_frame_bytes(&largest), error));
     if (ok && largest.denoise) {
         self->denoiser.job = job;
         shelver_finish_with(self->shelf, batch_denoiser_run, &self->denoiser);
@@ -154,8 +150,8 @@ static bool trace_piece(seat_job *job, uint64_t end, kiln_error *error) {
     }
     seconds += job->progress.lease_seconds;
     double paths = (double)(piece.end - piece.begin) * settings->width;
-    self->piece_paths = fmin(paths * PIECE_SECONDS / fmax(seconds, 1e-6),
-                             MOST_PIECE_GROWTH * fmax(paths, self->piece_paths / MOST_PIECE_GROWTH));
+    self->piece_paths =
+        fmin(paths * PIECE_SECONDS / fmax(seconds, 1e-6), fmax(MOST_PIECE_GROWTH * paths, self->piece_paths));
     if (self->preview_width) {
         preview(job, self->preview_width);
     }

@@ -91,17 +91,11 @@ static bool store_film(const void *context, const film *copy, bool durable, kiln
 
 static bool begin(seat_job *job, kiln_error *error) {
     scene_state *self = job->state;
-    workshop *shop = job->shop;
     const begin_order *order = &job->order;
-    const wanted_scene wanted = {.key = order->scene, .bytes = order->scene_bytes};
-    bool has_scene = self->scene || loaded_scenes_has(&shop->scenes, &wanted);
-    if (!self->film.render) {
-        uint64_t bytes = device_measure_render(shop->kind, &order->view.render) + (has_scene ? 0 : order->scene_bytes);
-        if (!seat_check_room(job, bytes, error) ||
-            !(self->scene || (self->scene = loaded_scenes_use(&shop->scenes, &wanted, error))) ||
-            !(self->film.render = device_render_begin(self->scene->scene, &order->view, error))) {
-            return false;
-        }
+    tracing_clear(&self->film); /* An earlier call may have run short of memory. */
+    if (!tracing_use_scene(job, &self->scene, error) ||
+        !(self->film.render = device_render_begin(self->scene->scene, &order->view, error))) {
+        return false;
     }
     self->film.saved = (checkpoint){.store = store_film, .context = job};
     tracing_label(&self->film, job, self->scene->scene, &order->view.render);

@@ -2,6 +2,19 @@
 
 #include "daemon/log.h"
 
+wanted_scene tracing_wanted_scene(const begin_order *order) {
+    return (wanted_scene){order->scene, order->scene_bytes, order->view.batch.changes_scene};
+}
+
+bool tracing_use_scene(seat_job *job, loaded_scene **scene, kiln_error *error) {
+    workshop *shop = job->shop;
+    const render_settings largest = view_largest_render(&job->order.view);
+    const wanted_scene wanted = tracing_wanted_scene(&job->order);
+    bool has_scene = *scene || loaded_scenes_has(&shop->scenes, &wanted);
+    return seat_check_room(job, device_measure_render(shop->kind, &largest) + (has_scene ? 0 : wanted.bytes), error) &&
+           (*scene || (*scene = loaded_scenes_use(&shop->scenes, &wanted, error)));
+}
+
 void tracing_label(tracing *self, const seat_job *job, const device_scene *scene, const render_settings *settings) {
     self->traced.label =
         (film_label){.width = settings->width, .height = settings->height, .unit = device_scene_film_unit(scene)};

@@ -14,6 +14,10 @@ typedef struct {
     usec checkpoint_wait, checkpoint_due;
 } tracing;
 
+wanted_scene tracing_wanted_scene(const begin_order *order);
+/* Checks that the device has room for the job, and then sets `scene` unless an earlier call has. */
+bool tracing_use_scene(seat_job *job, loaded_scene **scene, kiln_error *error);
+
 /* For a render that has just begun on this scene. It also starts the wait for the first checkpoint. */
 void tracing_label(tracing *self, const seat_job *job, const device_scene *scene, const render_settings *settings);
 /* Goes on from a stored film, with its pixels. */

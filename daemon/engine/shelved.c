@@ -58,5 +58,6 @@ void shelved_note_report(service *daemon, job_entry *job, const shelf_report *re
     if (!job->deleted && !(ok && shelved_check_room(daemon, job, &error))) {
         job_set_back(daemon, job, &error);
     }
+    job->saved_at = 0; /* After a restart, its row is all that tells of its frames until the engine has it again. */
     job_progressed(daemon, job, 0);
 }

@@ -3,8 +3,6 @@
 #include "daemon/formulas/easel.h"
 #include "daemon/formulas/kinds.h"
 
-#include <stdlib.h>
-
 typedef struct {
     easel tools;
     shelver *shelf;
@@ -25,9 +23,8 @@ static bool begin(seat_job *job, kiln_error *error) {
 static bool hand_in(seat_job *job, shelved_frame *frame, uint32_t number, picture image, kiln_error *error) {
     population_state *self = job->state;
     frame_results *results = &frame->results;
-    results->memory = results->memory ? results->memory : malloc(most_frame_bytes(&job->order.view));
-    if (!results->memory) {
-        return error_no_memory(error);
+    if (!results_reset(results, most_frame_bytes(&job->order.view), error)) {
+        return false;
     }
     if (self->preview_width) {
         formula_report_preview(job, &image, self->preview_width);
