@@ -32,7 +32,7 @@ static void a_job_gives_an_npy_and_a_png_on_demand(void **state) {
     assert_int_equal(service_open_result(test->daemon, &test->who, id, RESULT_PNG, &file, &error), RESULT_NOT_MADE);
     const char *eager = submit_request(test, &(job_request){.document = bytes_of(document), .awaited = RESULT_PNG});
     await_end(test, eager);
-    assert_int_equal(count_in(test, text_of(test, "jobs/%s", eager)), 3); /* With its film. */
+    assert_int_equal(count_in(test, text_of(test, "jobs/%s", eager)), 4); /* With its film and frame.json. */
     assert_same_bytes(get_result(test, id, RESULT_PNG), get_result(test, eager, RESULT_PNG));
 }
 

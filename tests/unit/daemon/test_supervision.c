@@ -181,7 +181,7 @@ bool device_render_results(device_render *render, uint32_t passes, frame_results
         return true;
     }
     picture image;
-    out->memory = realloc(out->memory, pixel_count(render) * 3 * sizeof(float));
+    results_reset(out, pixel_count(render) * 3 * sizeof(float), error);
     device_render_resolve(render, render->settings.width, &image, error);
     out->pictures[PASS_COLOR] = image;
     out->pictures[PASS_COLOR].pixels = memcpy(out->memory, image.pixels, picture_bytes(&image));
