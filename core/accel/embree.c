@@ -1,5 +1,6 @@
 #include "core/accel/embree.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 RTCDevice embree_open(unsigned threads, kiln_error *error) {
@@ -8,7 +9,9 @@ RTCDevice embree_open(unsigned threads, kiln_error *error) {
     RTCDevice embree = rtcNewDevice(settings);
     if (!embree) {
         error_set(error, ERROR_SYSTEM, "cannot start Embree: error %d", rtcGetDeviceError(NULL));
+        return NULL;
     }
+    errno = 0; /* It has tried for huge pages, and their lack must not pass for the cause of a later failure. */
     return embree;
 }
 
