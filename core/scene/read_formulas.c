@@ -194,11 +194,6 @@ bool finish_formula_job(reader *r, cJSON *json, void *out) {
     document->formulas.has_width = json_member(render, "width") != NULL;
     document->formulas.has_height = json_member(render, "height") != NULL;
     document->view.render.samples = 1;
-    size_t bytes = 0;
-    for (size_t i = 0; i < settings->count; i++) {
-        bytes += strlen(document->formulas.texts[i]);
-    }
-    settings->mean_bytes = (uint32_t)(bytes / (settings->count ? settings->count : 1));
     return check_formats(r, json_member(render, "formats"), settings) && check_formulas(r, document) &&
            write_size(r, render, document);
 }

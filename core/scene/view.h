@@ -41,10 +41,10 @@ typedef struct {
 typedef struct {
     uint32_t count; /* Of its formulas; 0 for a job with a scene. */
     expr_precision precision;
-    uint32_t mean_bytes; /* Of their texts, from which their cost is first guessed. */
-    bool is_population;  /* It has "expressions", each a frame. */
-    bool is_scored;      /* It has a target, so its images are made only on request. */
-    bool has_images;     /* Inputs or a target, which the scene cache holds. */
+    uint32_t mean_cost; /* Of their tapes; 0 until the submission has compiled them. */
+    bool is_population; /* It has "expressions", each a frame. */
+    bool is_scored;     /* It has a target, so its images are made only on request. */
+    bool has_images;    /* Inputs or a target, which the scene cache holds. */
 } formula_settings;
 
 /* What a batch's frames come to. A document leaves it as zeros, for whoever has read all of its frames to fill in. */

@@ -95,13 +95,21 @@ bool formulas_take_images(submission *sent, error_list *errors) {
     return false;
 }
 
-static bool store_tapes(service *daemon, const tape_set *set, job_entry *job, kiln_error *error) {
+static bool store_tapes(const submission *sent, const tape_set *set, job_entry *job, kiln_error *error) {
+    service *daemon = sent->daemon;
+    uint64_t cost = 0, bytes = 0;
+    for (const expr_tape *tape = set->tapes; tape < set->tapes + set->count; tape++) {
+        cost += tape->cost;
+        bytes += sizeof *tape + tape->word_count * sizeof *tape->words;
+    }
+    sent->document->view.formulas.mean_cost = (uint32_t)(cost / sent->document->view.formulas.count);
+    job->record.bytes += bytes;
     /* Hashing them would cost more than writing them, so they get a random name, which no upload can have. */
     job_id secret = job_id_generate();
     digest name = digest_of((byte_span){(const uint8_t *)secret.text, sizeof secret.text});
     file_draft draft = {.fd = -1};
-    bool ok = files_draft(&daemon->files, &draft, error) && tape_set_write(set, &draft, error) &&
-              files_adopt(&daemon->files, &draft, &name, error);
+    bool ok = disk_has_room(daemon, bytes, error) && files_draft(&daemon->files, &draft, error) &&
+              tape_set_write(set, &draft, error) && files_adopt(&daemon->files, &draft, &name, error);
     file_draft_discard(&draft);
     if (ok) {
         job->tapes = name;
@@ -114,7 +122,7 @@ bool formulas_take_tapes(const submission *sent, job_entry *job, error_list *err
     tape_set set = {0};
     kiln_error error;
     bool ok = !count || tape_set_compile(sent->document, &set, errors);
-    if (ok && count && !store_tapes(sent->daemon, &set, job, &error)) {
+    if (ok && count && !store_tapes(sent, &set, job, &error)) {
         *error_list_add(errors) = error;
         ok = false;
     }

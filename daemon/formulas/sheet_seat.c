@@ -7,6 +7,10 @@
 
 #include <stdlib.h>
 
+enum {
+    FIRST_LEASES_PER_STRETCH = 4
+};
+
 typedef struct {
     easel tools;
     sheet values;
@@ -170,7 +174,7 @@ static void show_best(seat_job *job) {
     sheet_free(&rows);
 }
 
-static bool score(seat_job *job, step_span steps, kiln_error *error) {
+static bool score_stretch(seat_job *job, step_span steps, kiln_error *error) {
     sheet_state *self = job->state;
     size_t count = steps.end - steps.begin;
     double *scores = malloc(count * sizeof *scores);
@@ -190,7 +194,33 @@ static bool score(seat_job *job, step_span steps, kiln_error *error) {
     return ok;
 }
 
-/* The canvas may be in the middle of a lease, so this is answered at a lease's end. */
+/* The end of the first few of the steps, which cost about as much as a usual lease. */
+static uint64_t stretch_end(const seat_job *job, step_span steps) {
+    const sheet_state *self = job->state;
+    const render_settings *size = &job->order.view.render;
+    double paths = job->shop->kind == DEVICE_CUDA ? FIRST_GPU_LEASE_PATHS : FIRST_CPU_LEASE_PATHS;
+    double cost_left = FIRST_LEASES_PER_STRETCH * paths * COST_WORTH_A_PATH / size->width / size->height;
+    uint64_t end = steps.begin;
+    while (end < steps.end && cost_left > 0) {
+        cost_left -= self->tools.formulas.tapes[end++].cost;
+    }
+    return end;
+}
+
+/* A lease is sized by the formulas before it, which may have been thousands of times cheaper. So stops, checkpoints
+ * and previews wait only for a stretch of it. */
+static bool score(seat_job *job, step_span steps, kiln_error *error) {
+    do {
+        step_span stretch = {steps.begin, stretch_end(job, steps)};
+        if (!score_stretch(job, stretch, error)) {
+            return false;
+        }
+        steps.begin = stretch.end;
+    } while (steps.begin < steps.end && seat_stop_level(job) == STOP_NONE && seat_await_turn(job));
+    return true;
+}
+
+/* The canvas may be in use, so this is answered at a stretch's end. */
 static void preview_best(seat_job *job, uint32_t width) {
     ((sheet_state *)job->state)->preview_width = width;
 }

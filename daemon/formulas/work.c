@@ -3,9 +3,7 @@
 #include "daemon/formulas/kinds.h"
 #include "daemon/formulas/parts.h"
 
-/* A pixel of a formula this long takes about as long as a path does. */
-#define BYTES_WORTH_A_PATH 16384.0
-#define SHORTEST_BYTES 64.0
+#define LEAST_COST 625.0 /* Below it, a pixel's time is that of storing or comparing it. */
 
 enum {
     PNG_BYTES_PER_PIXEL = 3,
@@ -17,10 +15,11 @@ static uint32_t pixels_of(const job_view *view) {
 }
 
 static work_line line_of(const job_view *view, uint32_t step_paths, uint32_t steps) {
+    uint32_t cost = view->formulas.mean_cost;
     return (work_line){.width = step_paths,
                        .height = 1,
                        .samples = steps,
-                       .first_lease_scale = BYTES_WORTH_A_PATH / fmax(view->formulas.mean_bytes, SHORTEST_BYTES)};
+                       .first_lease_scale = cost ? COST_WORTH_A_PATH / fmax(cost, LEAST_COST) : 0};
 }
 
 static work_line line_of_rows(const job_record *record) {

@@ -29,6 +29,13 @@ void intake_free(service *daemon, job_intake *intake) {
     *intake = (job_intake){0};
 }
 
+void job_release_tapes(service *daemon, job_entry *job) {
+    if (job->tapes.hex[0]) {
+        files_release(&daemon->files, &job->tapes);
+    }
+    job->tapes = (digest){0};
+}
+
 void job_free(service *daemon, job_entry *job) {
     if (!job) {
         return;
@@ -36,9 +43,7 @@ void job_free(service *daemon, job_entry *job) {
     if (job->holds_recipe) {
         recipe_release(&daemon->files, &job->record.source);
     }
-    if (job->tapes.hex[0]) {
-        files_release(&daemon->files, &job->tapes);
-    }
+    job_release_tapes(daemon, job);
     engine_forget(job);
     intake_free(daemon, &job->intake);
     arena_free(&job->memory);

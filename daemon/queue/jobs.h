@@ -11,6 +11,8 @@ void job_free(service *daemon, job_entry *job);
 void intake_free(service *daemon, job_intake *intake);
 /* Needs no lock. Takes from the document what rendering needs. */
 void job_describe(job_record *record, const job_document *document);
+/* A seat that begins later compiles the formulas again. */
+void job_release_tapes(service *daemon, job_entry *job);
 /* Puts a small recipe in files for the converters. A job that is not in the table needs no lock. */
 bool job_put_recipe(service *daemon, job_entry *job, kiln_error *error);
 /* Readies it for the engine: its recipe's files, its folder, its view and its scene's key. */
