@@ -81,8 +81,11 @@ void handle_submit(exchange *call) {
 bool await_rendered(exchange *call, const job_request *request, const char *id, job_snapshot *out) {
     if (await_end(call, id, USEC_NEVER) && get_job(call, id, out)) {
         /* A cancelled job has a picture too, but a caller who asked for the finished one could not tell them apart. */
+        const kiln_error *last = out->warning_count ? &out->warnings[out->warning_count - 1] : NULL;
+        bool ran_out = last && last->code == ERROR_TOO_LARGE; /* Of the time that its token allows. */
         return out->state == JOB_DONE || out->error ||
-               reply_problem(call, MHD_HTTP_CONFLICT, "the job was cancelled before it was done");
+               reply_problem(call, MHD_HTTP_CONFLICT, "the job was cancelled before it was done%s%s",
+                             ran_out ? ": " : "", ran_out ? last->message : "");
     }
     if (job_request_is_transient(request)) {
         /* Nobody is left to take the picture, and the caller's token may have ended meanwhile. */

@@ -70,7 +70,7 @@ static bool describe(const submission *sent, job_entry *job, kiln_error *error) 
     job_describe(&borrowed, sent->document);
     borrowed.shown.name = sent->document->name;
     borrowed.shown.metadata = sent->document->metadata;
-    borrowed.bytes = job_expected_bytes(&borrowed);
+    borrowed.bytes += job_expected_bytes(&borrowed);
     result_key awaited = sent->request->awaited;
     if (sent->request->needs_awaited && !result_resolve(&borrowed.view, borrowed.shown.frames, &awaited, error)) {
         error->code = ERROR_INVALID;

@@ -99,6 +99,7 @@ typedef struct {
     picture_target target;
     uint64_t memory_bytes;
     uint32_t threads;
+    double max_seconds; /* For painting a formula, whose time comes back in REPORT_PROGRESS; 0 for no limit. */
     digest scene;
     bool with_bvh;          /* CONVERT_IMPORT. */
     bool denoises;          /* CONVERT_MERGE. */

@@ -6,6 +6,7 @@
 #include "daemon/engine/dispatcher.h"
 #include "daemon/engine/faults.h"
 #include "daemon/engine/lifecycle.h"
+#include "daemon/queue/changes.h"
 #include "daemon/queue/jobs.h"
 
 enum {
@@ -132,6 +133,7 @@ static void start(service *daemon, converter *self, job_entry *job, convert_orde
     order.view = job->view;
     order.scene = job->scene_key;
     order.memory_bytes = self->memory_bytes;
+    order.max_seconds = job->record.max_seconds;
     order.threads = daemon->engine.settings.cpu_threads;
     kiln_error error;
     if (child_start(&self->process, (const char *[]){"kilnd", "converter", daemon->root.text, NULL}, NULL, &error)) {
@@ -169,7 +171,12 @@ void conversions_paint(service *daemon, job_entry *job, convert_order order) {
 
 void conversions_read(service *daemon, converter *self) {
     message report;
-    if (child_receive(&self->process, &report) && self->job) {
+    if (!child_receive(&self->process, &report) || !self->job) {
+        return;
+    }
+    if (report.kind == REPORT_PROGRESS) {
+        job_painted(daemon, self->job, report.progress.device_seconds);
+    } else {
         settle(daemon, self, report.kind == REPORT_DONE ? OUTCOME_DONE : OUTCOME_FAILED, &report.error);
     }
 }

@@ -1,4 +1,5 @@
 /* A converter's work on expression jobs. A picture that was never stored is painted here, on the CPU. */
+#include "daemon/children/parent.h"
 #include "daemon/children/stored_results.h"
 #include "daemon/formulas/easel.h"
 #include "daemon/formulas/kinds.h"
@@ -34,6 +35,33 @@ static bool map_images(const char *root, const convert_order *order, job_documen
     return ok;
 }
 
+typedef struct {
+    double limit_seconds; /* 0 for none. */
+    double seconds, reported_seconds;
+    bool ran_out;
+} paint_meter;
+
+/* It reports each second, so that a converter that is killed has been paid for. */
+static bool observe_painting(void *context, const launch_report *launch) {
+    paint_meter *meter = context;
+    meter->seconds += launch->milliseconds / 1e3;
+    meter->ran_out = !launch->is_last && meter->limit_seconds > 0 && meter->seconds >= meter->limit_seconds;
+    double unreported = meter->seconds - meter->reported_seconds;
+    if (launch->is_last || meter->ran_out || unreported >= 1) {
+        parent_send(&(message){.kind = REPORT_PROGRESS, .progress = {.device_seconds = unreported}});
+        meter->reported_seconds = meter->seconds;
+    }
+    return !meter->ran_out;
+}
+
+static bool check_in_time(const paint_meter *meter, kiln_error *error) {
+    return !meter->ran_out ||
+           error_set(error, ERROR_FORBIDDEN,
+                     "the token allows a job %g seconds, and this picture takes longer on the server's CPU; send its "
+                     "formula as a job of its own",
+                     meter->limit_seconds);
+}
+
 static bool paint_formula(const char *root, const convert_order *order, uint32_t number, kiln_error *error) {
     easel tools = {0};
     device_info info;
@@ -45,11 +73,15 @@ static bool paint_formula(const char *root, const convert_order *order, uint32_t
     document_free(document);
     device *cpu = ok ? device_open(DEVICE_CPU, &info, error) : NULL;
     tools.canvas = cpu ? device_canvas_begin(cpu, &tools.images.spec, error) : NULL;
-    const paint_order all = {.tape = tools.formulas.tapes, .rows = {0, order->view.render.height}};
+    paint_meter meter = {.limit_seconds = order->max_seconds};
+    const paint_order all = {.tape = tools.formulas.tapes,
+                             .rows = {0, order->view.render.height},
+                             .observe = observe_painting,
+                             .context = &meter};
     sheet rows = {.label.step_count = order->view.render.height};
     picture image;
     ok = tools.canvas && easel_paint_picture(&tools, &order->view, &all, &rows, &image, error) &&
-         answer(root, order, &image, error);
+         check_in_time(&meter, error) && answer(root, order, &image, error);
     sheet_free(&rows);
     easel_free(&tools);
     if (cpu) {

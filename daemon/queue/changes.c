@@ -122,6 +122,13 @@ void job_progressed(service *daemon, job_entry *job, double seconds) {
     }
 }
 
+void job_painted(service *daemon, job_entry *job, double seconds) {
+    job->owner->device_seconds += seconds;
+    if (job->in_database && !job->deleted) {
+        keeper_add(daemon, job, false);
+    }
+}
+
 void job_grew(service *daemon, job_entry *job, uint64_t bytes) {
     job->record.bytes += bytes;
     if (job->in_database) {
@@ -234,6 +241,7 @@ void job_deleted(service *daemon, job_entry *job) {
     job_leave_channel(job);
     backlog_remove(daemon, job);
     engine_cancel(daemon, job);
+    job_release_tapes(daemon, job); /* Its tombstone may stay for long. */
     log_change(job, "deleted");
     if (!job_state_has_ended(job->visible)) {
         job->visible = JOB_CANCELLED;

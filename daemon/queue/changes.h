@@ -9,6 +9,8 @@
 void job_changed(service *daemon, job_entry *job);
 /* It has used this much more device time, and its statistics are up to date. It may call engine_cancel. */
 void job_progressed(service *daemon, job_entry *job, double seconds);
+/* A converter has spent this long on evaluating one of its formulas, which counts as its owner's device time. */
+void job_painted(service *daemon, job_entry *job, double seconds);
 /* It takes this much more disk than its owner is charged for. */
 void job_grew(service *daemon, job_entry *job, uint64_t bytes);
 /* Adds a warning, unless memory is too short. */
