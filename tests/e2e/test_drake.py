@@ -228,7 +228,7 @@ def test_known_answers(robot, scene, answer, fields, tolerance):
     known = Image.open(KNOWN / f"{answer}.png")
     wrong = np.mean(abs(ours - np.asarray(known.convert("RGB") if answer == "label" else known)) > tolerance)
     print(f"{wrong:.4%} of the values differ")
-    assert wrong < 0.02
+    assert wrong < 0.002
 
 
 @needs_known_answers
