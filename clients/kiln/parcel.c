@@ -111,9 +111,9 @@ static bool add_named(parcel *job, const document_file *named, const char *docum
     }
     char folder[PATH_MAX], path[2 * PATH_MAX];
     lookup_folder(document_path, folder);
-    int prefix = *named->name == '/' ? 0 : (int)folder_length(document_path);
+    int prefix = (int)folder_length(document_path);
     (void)snprintf(path, sizeof path, "%.*s%s", prefix, document_path, named->name);
-    if (access(path, F_OK) != 0 && *named->name != '/') {
+    if (access(path, F_OK) != 0) {
         (void)snprintf(path, sizeof path, "%.*s%s", prefix, document_path, name);
     }
     if (access(path, F_OK) != 0) {

@@ -3,6 +3,7 @@
 import copy
 import io
 import multiprocessing
+import os
 import pickle
 import signal
 import subprocess
@@ -19,7 +20,7 @@ from e2e import client_tools as tools
 from e2e import scenes
 from e2e.checks import listed
 from e2e.client_tools import write
-from harness import Scene, wait_for
+from harness import Daemon, Scene, wait_for
 
 SQUARE = {"positions": [[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], "uvs": [[0, 0], [1, 0], [1, 1], [0, 1]]}
 pytestmark = pytest.mark.filterwarnings("error::raykiln.RenderWarning")
@@ -78,6 +79,22 @@ def test_a_mesh_of_arrays_is_sent_as_binary_and_looks_the_same(ada, dtype):
 def test_wrong_arrays_are_refused(kiln, arrays, words):
     with pytest.raises(raykiln.InvalidJobError, match=words):
         kiln.render(scenes.of({"type": "mesh", **arrays}))
+
+
+def test_lists_of_rows_are_arrays_too(kiln):
+    for shape in (
+        {"type": "mesh", **SQUARE, "indices": [[0, 1, 2, 3]]},
+        {"type": "points", "positions": [0, 0, 0, 1, 1, 1]},
+    ):
+        arrays = {key: value if key == "type" else np.array(value) for key, value in shape.items()}
+        assert np.array_equal(kiln.render(scenes.of(shape)), kiln.render(scenes.of(arrays)))
+
+
+def test_a_material_named_image_is_not_a_file(kiln):
+    obj = "mtllib a.mtl\nusemtl image\nv -1 -1 0\nv 1 -1 0\nv 0 1 0\nf 1 2 3\n"
+    write(Path(), {"a.obj": obj, "a.mtl": "newmtl image\nKd 0 1 0\n"})
+    model = scenes.mesh_file("a.obj") | {"materials": {"image": "red"}}
+    assert tools.is_red(kiln.render(scenes.of(model, materials={"red": {"color": [1, 0, 0]}})))
 
 
 def test_textures_environments_and_points_of_arrays(kiln, ada):
@@ -191,6 +208,25 @@ def test_it_rides_out_a_restart(own_daemon, device):
         own_daemon.client.send("PATCH", f"/v1/devices/{device}", {"drain": False}).expect(200)
         for image in waiting:
             assert np.array_equal(image.result(), own_daemon.client.render(scenes.BALL))
+
+
+def test_a_job_that_crashes_workers_is_not_sent_again():
+    with Daemon(settings={"cpu_threads": 1}) as daemon, ThreadPoolExecutor() as pool:
+        scene = scenes.still_life(width=512, height=512, samples=256)
+        rendering = pool.submit(connect(daemon.client, patience=5).render, scene)
+        crashed = set()
+
+        def crash():
+            (worker,) = daemon.client.devices()
+            if worker["jobs"] and worker["pid"] not in {None, *crashed}:
+                crashed.add(worker["pid"])
+                os.kill(worker["pid"], signal.SIGABRT)
+            return rendering.done()
+
+        wait_for(crash, "the render to fail")
+        assert len(listed(daemon.client)) == 1
+        with pytest.raises(raykiln.JobFailedError, match="gave up after 3"):
+            rendering.result()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -7,6 +7,7 @@ import os
 import ssl
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -85,6 +86,15 @@ class Connection:
                 reply.read()
         return reply
 
+    def _may_pass(self, response: httpx.Response) -> bool:
+        """A render that the daemon gave up on is 503 too, and sending it again could crash more workers."""
+        if response.status_code not in _PASSING_STATUSES:
+            return False
+        if job_id := response.headers.get("Location", "").partition("/v1/jobs/")[2]:
+            with suppress(httpx.TransportError, ValueError):
+                return bool(self._attempt("GET", f"/v1/jobs/{job_id}", {}).json().get("state") != "failed")
+        return True
+
     def exchange(
         self,
         method: str,
@@ -112,7 +122,7 @@ class Connection:
                     self._has_answered = True
                 except httpx.TransportError as error:
                     reason = str(error) or type(error).__name__
-            if response is not None and response.status_code not in _PASSING_STATUSES:
+            if response is not None and not self._may_pass(response):
                 return response
             since = since or time.monotonic()
             waited = time.monotonic() - since

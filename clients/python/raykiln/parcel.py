@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from raykiln.arrays import MESH_KEYS, is_array, to_npy, to_ply
 from raykiln.companions import IMAGE_SUFFIXES, find_companions
 from raykiln.connection import Json, to_json
@@ -19,8 +21,14 @@ Scene: TypeAlias = Mapping[str, Any] | FilePath
 _SUFFIXES = IMAGE_SUFFIXES | {".glb", ".gltf", ".obj", ".ply", ".stl", ".npy", ".jsonl", ".ndjson"}
 
 
+def _is_rows(value: object) -> bool:
+    return is_array(value) or (isinstance(value, list | tuple) and any(np.ndim(row) for row in value[:1]))
+
+
 def _has_arrays(mesh: Mapping[str, Any]) -> bool:
-    return mesh.get("colors") is not None or any(is_array(mesh.get(key)) for key in MESH_KEYS)
+    """A document itself can hold only a mesh without colours, as flat lists."""
+    is_cloud = mesh.get("type") == "points" and mesh.get("positions") is not None
+    return is_cloud or mesh.get("colors") is not None or any(_is_rows(mesh.get(key)) for key in MESH_KEYS)
 
 
 def _parse(text: bytes) -> Json:
@@ -85,9 +93,14 @@ class Parcel:
             raise InvalidJobError(f"{path} is not named like a model or an image; to send it, give it as a Path")
         return self._add_path(name, path)
 
+    def _member(self, key: str, value: Any) -> Any:
+        if key == "materials" and isinstance(value, Mapping):  # Its keys are names, and one may be "image".
+            return {name: self._value(each) for name, each in value.items()}
+        return self._file(value) if key in ("file", "image") else self._value(value)
+
     def _value(self, value: Any) -> Any:
         if isinstance(value, Mapping):
-            return {key: (self._file if key in ("file", "image") else self._value)(each) for key, each in value.items()}
+            return {key: self._member(key, each) for key, each in value.items()}
         if isinstance(value, list | tuple) and value and isinstance(value[0], Mapping):
             return [self._value(each) for each in value]
         return value
