@@ -107,8 +107,11 @@ static bool render(rendering *self) {
     if (!parcel_gather(&self->sent, self->line) || !output_plan(self->line, &self->plan)) {
         return false;
     }
-    if (parcel_has_file(&self->sent, self->plan.path)) {
-        return fail(STATUS_USAGE, "%s is one of the job's own files; choose another output", self->plan.path);
+    const parcel_file *frame =
+        self->plan.kind == OUTPUT_FOLDER ? parcel_find_frame(&self->sent, self->plan.path) : NULL;
+    if (frame || parcel_has_file(&self->sent, self->plan.path)) {
+        return fail(STATUS_USAGE, "%s is one of the job's own files; choose another output",
+                    frame ? frame->path : self->plan.path);
     }
     interrupt_catch();
     bool ok = find_server(self) && send_and_fetch(self);

@@ -210,6 +210,17 @@ bool parcel_has_file(const parcel *job, const char *path) {
     return file != NULL;
 }
 
+const parcel_file *parcel_find_frame(const parcel *job, const char *folder) {
+    char root[PATH_MAX], real[PATH_MAX];
+    for (const parcel_file *file = realpath(folder, root) ? job->files : NULL; file; file = file->next) {
+        if (realpath(file->path, real) && strncmp(real, root, strlen(root)) == 0 &&
+            lookup_is_named(real + strlen(root), "/+([a-z_])/[0-9][0-9][0-9][0-9][0-9]+([0-9]).@(png|exr|npy)")) {
+            return file;
+        }
+    }
+    return NULL;
+}
+
 void parcel_free(parcel *job) {
     for (parcel_file *file = job->files; file; file = file->next) {
         file_unmap(&file->bytes);

@@ -28,4 +28,6 @@ typedef struct {
 /* From the operands and options of render or submit. */
 bool parcel_gather(parcel *job, const command_line *line);
 bool parcel_has_file(const parcel *job, const char *path);
+/* A file that is where a batch's frame would be saved in this folder, or NULL. */
+const parcel_file *parcel_find_frame(const parcel *job, const char *folder);
 void parcel_free(parcel *job);

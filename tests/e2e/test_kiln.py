@@ -104,6 +104,9 @@ def test_it_overwrites_no_input_and_nothing_unasked(kiln):
     assert "one of the job's own files" in kiln.errors(2, "render", "red.gltf", "-o", "./red.png")
     assert "Saved red-2.png" in kiln.errors(0, "render", "red.gltf", *SMALL)
     assert (kiln.folder / "red.png").read_bytes() == tools.RED
+    write(kiln.folder, {"again.gltf": tools.gltf(None, "set/color/000000.png"), "set/color/000000.png": tools.RED})
+    assert "000000.png is one of" in kiln.errors(2, "render", "again.gltf", "-o", "set/")
+    kiln("render", "again.gltf", *SMALL, "-o", ".")
     write(kiln.folder, {"cut.ply": scenes.ply()[:-3]})
     assert "cut.ply" in kiln.errors(3, "render", "cut.ply", "-o", "out.png")
     assert (kiln.folder / "out.png").read_text() == "old"
