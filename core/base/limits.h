@@ -25,8 +25,10 @@ enum {
     LIMIT_CHANGE_BYTES = 16 << 20, /* Of one line of a file of frames. */
     LIMIT_STOCK_GIB = 32,          /* The meshes and images of all a batch's frames, decoded. */
     LIMIT_ADDED_NAMES = 1 << 16,   /* That a batch's frames add to the base: of objects, of materials, and of files. */
-    LIMIT_FORMULAS = 100000,       /* In one job, as are the next two. */
+    LIMIT_FORMULAS = 100000,       /* In one job, as are the next four. */
     LIMIT_FORMULA_WORDS = 1 << 26,
+    LIMIT_POPULATION_OPERATIONS = 1 << 26,
+    LIMIT_TEXTURE_OPERATIONS = 1 << 24,
     LIMIT_FORMULA_INPUTS = 16,
     LIMIT_MATERIAL_COST = 20000, /* Of a material's formulas together, since a launch cannot end while it shades. */
     LIMIT_FORMULA_EMISSION = 1000000,

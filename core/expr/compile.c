@@ -38,6 +38,7 @@ static bool compile(const char *text, const expr_scope *scope, arena *scratch, e
     if (graph.failed || !emit_tape(&graph, result.nodes, channels, scope->domain == EXPR_ON_PIXELS, out)) {
         return error_no_memory(error);
     }
+    out->operations = reader.operations;
     return check_tape(out, scope->domain, error);
 }
 

@@ -81,7 +81,8 @@ __host__ __device__
 typedef struct {
     const expr_word *words;
     uint32_t word_count;
-    uint32_t channels; /* Of its result: 1 or 3. */
-    uint32_t slots;    /* The most values that it keeps at once. */
-    uint32_t cost;     /* Of one pixel at worst, in a GPU's instructions; it sizes launches. */
+    uint32_t channels;   /* Of its result: 1 or 3. */
+    uint32_t slots;      /* The most values that it keeps at once. */
+    uint32_t cost;       /* Of one pixel at worst, in a GPU's instructions; it sizes launches. */
+    uint32_t operations; /* That compiling it took, with those that were folded away. */
 } expr_tape;

@@ -17,7 +17,7 @@ enum {
 typedef struct {
     const job_document *document;
     tape_set *set;
-    atomic_size_t next, words, failures;
+    atomic_size_t next, words, operations, failures;
 } compilation;
 
 static bool compile_one(const compilation *job, size_t index, arena *memory, kiln_error *error) {
@@ -33,25 +33,38 @@ static bool compile_one(const compilation *job, size_t index, arena *memory, kil
                                    : error_locate(error, "/expression");
 }
 
+static bool is_within_limits(const compilation *job) {
+    return job->words <= LIMIT_FORMULA_WORDS && job->operations <= LIMIT_POPULATION_OPERATIONS;
+}
+
+static bool refuse_as_too_large(const compilation *job, kiln_error *error) {
+    bool is_long = job->words > LIMIT_FORMULA_WORDS;
+    error_set(error, ERROR_TOO_LARGE, "together the formulas have more than %d %s; split them among jobs",
+              is_long ? LIMIT_FORMULA_WORDS : LIMIT_POPULATION_OPERATIONS, is_long ? "instructions" : "operations");
+    return error_locate(error, "/expressions");
+}
+
 /* Each round that is taken is finished, so all formulas below `next` have been tried. */
 static void compile_rounds(void *context, size_t thread) {
     compilation *job = context;
     tape_set *set = job->set;
-    while (job->failures < ERROR_LIST_CAPACITY && job->words <= LIMIT_FORMULA_WORDS) {
+    while (job->failures < ERROR_LIST_CAPACITY && is_within_limits(job)) {
         size_t begin = atomic_fetch_add(&job->next, FORMULAS_PER_ROUND);
         if (begin >= set->count) {
             return;
         }
-        size_t words = 0;
+        size_t words = 0, operations = 0;
         for (size_t i = begin; i < begin + FORMULAS_PER_ROUND && i < set->count; i++) {
             kiln_error error;
             if (compile_one(job, i, &set->arenas[thread], &error)) {
                 words += set->tapes[i].word_count;
+                operations += set->tapes[i].operations;
             } else {
                 job->failures++;
             }
         }
         job->words += words;
+        job->operations += operations;
     }
 }
 
@@ -82,11 +95,8 @@ bool tape_set_compile(const job_document *document, tape_set *out, error_list *e
     out->arena_count = threads;
     compilation job = {.document = document, .set = out};
     parallel_for(threads, (unsigned)threads, compile_rounds, &job);
-    if (job.words > LIMIT_FORMULA_WORDS) {
-        kiln_error *error = error_list_add(errors);
-        error_set(error, ERROR_TOO_LARGE, "the formulas compile to more than %d instructions; split them among jobs",
-                  LIMIT_FORMULA_WORDS);
-        return error_locate(error, "/expressions");
+    if (!is_within_limits(&job)) {
+        return refuse_as_too_large(&job, error_list_add(errors));
     }
     return !job.failures || collect_errors(&job, errors);
 }

@@ -135,10 +135,18 @@ static bool read_formula(reader *r, const field *f, cJSON *json, void *out) {
     }
     expr_tape *tape = reader_alloc(r, 1, sizeof *tape);
     *(const expr_tape **)out = tape;
+    if (!tape || r->texture_operations > LIMIT_TEXTURE_OPERATIONS) {
+        return false; /* The reader has been told why. */
+    }
     kiln_error error;
-    return tape && (expr_compile(json->valuestring, &(expr_scope){.domain = EXPR_ON_SURFACE}, &r->document->memory,
-                                 tape, &error) ||
-                    reader_fail_with(r, &error));
+    bool ok =
+        expr_compile(json->valuestring, &(expr_scope){.domain = EXPR_ON_SURFACE}, &r->document->memory, tape, &error);
+    r->texture_operations += ok ? tape->operations : LIMIT_FORMULA_OPERATIONS;
+    if (!ok) {
+        return reader_fail_with(r, &error);
+    }
+    return r->texture_operations <= LIMIT_TEXTURE_OPERATIONS ||
+           reader_too_many(r, "operations in its textures; name a material to use it again", LIMIT_TEXTURE_OPERATIONS);
 }
 
 static const field FORMULA_FIELDS[] = {

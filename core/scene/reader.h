@@ -20,8 +20,9 @@ struct reader {
     job_document *document;
     error_list *errors;
     bool failed;
-    bool writes_defaults; /* Into the tree, for document_with_defaults. */
-    size_t value_count;   /* In the tree. */
+    bool writes_defaults;      /* Into the tree, for document_with_defaults. */
+    size_t value_count;        /* In the tree. */
+    size_t texture_operations; /* Of the formulas that it has compiled. */
     path_step path[READER_DEPTH];
     size_t depth;
     const cJSON *named_materials; /* NULL if there are none. */

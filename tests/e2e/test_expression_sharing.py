@@ -89,3 +89,11 @@ def test_a_picture_on_request_is_charged_and_limited():
 def test_a_visitor_is_told_why_a_job_was_cut_short(pair):
     visitor = pair.client.issue(scope="render", max_seconds=0.01)
     problem(visitor.post("/v1/render", filters([BLUR] * 4000), format="json"), 409, "the token allows")
+
+
+def test_work_that_folds_away_is_limited(client):
+    folded = "c = [0, 0, 0]; c" + "+c" * 33_000  # Three operations to each plus, and no instruction.
+    problem(client.post("/v1/validate", {"expressions": [folded] * 700}), 413, "operations")
+    materials = {str(k): {"type": "diffuse", "color": {"expression": folded}} for k in range(200)}
+    refusal = problem(client.post("/v1/validate", {"objects": [], "materials": materials}), 413, "operations")
+    assert [error["pointer"] for error in refusal["errors"]] == ["/materials/169/color/expression"]
