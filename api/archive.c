@@ -20,6 +20,8 @@ enum {
     MOST_ZIP_FILES = 500000,
     MOST_LISTED_FILES = 2 * MOST_ZIP_FILES, /* In all zips that are being sent, */
     UNCOUNTED_FILES = 5000,                 /* beyond this many in each. */
+    MOST_MEASURED_FILES = 2000,
+    TAR_BLOCK = 512,
 };
 
 static _Atomic uint64_t listed_files;
@@ -39,7 +41,10 @@ struct archive_feed {
     struct archive *writer;
     uint64_t listed; /* Its part of `listed_files`. */
     bool is_complete, is_abandoned;
-    uint8_t *packed; /* What libarchive has written, from `sent` on. */
+    bool is_measured; /* Its size is known, and none of its files has to be waited for. */
+    char *out;        /* Where libarchive's next bytes go, */
+    size_t room;      /* up to this many. */
+    uint8_t *packed;  /* What did not fit there, from `sent` on. */
     size_t size, sent, capacity;
     uint8_t piece[PIECE_BYTES];
 };
@@ -58,14 +63,28 @@ void archive_feed_close(archive_feed *feed) {
     free(feed);
 }
 
+static size_t put_out(archive_feed *feed, const void *data, size_t size) {
+    size = size < feed->room ? size : feed->room;
+    if (size) {
+        memcpy(feed->out, data, size);
+        feed->out += size;
+        feed->room -= size;
+    }
+    return size;
+}
+
 static la_ssize_t take_packed(struct archive *writer, void *context, const void *data, size_t size) {
     (void)writer;
     archive_feed *feed = context;
     if (feed->is_abandoned) {
         return -1;
     }
-    if (size > feed->capacity - feed->size) {
-        size_t capacity = feed->size + size + feed->capacity / 2;
+    size_t rest = size - put_out(feed, data, size);
+    if (!rest) {
+        return (la_ssize_t)size;
+    }
+    if (rest > feed->capacity - feed->size) {
+        size_t capacity = feed->size + rest + feed->capacity / 2;
         uint8_t *grown = realloc(feed->packed, capacity);
         if (!grown) {
             return -1;
@@ -73,8 +92,8 @@ static la_ssize_t take_packed(struct archive *writer, void *context, const void 
         feed->packed = grown;
         feed->capacity = capacity;
     }
-    memcpy(feed->packed + feed->size, data, size);
-    feed->size += size;
+    memcpy(feed->packed + feed->size, (const uint8_t *)data + size - rest, rest);
+    feed->size += rest;
     return (la_ssize_t)size;
 }
 
@@ -154,7 +173,8 @@ static bool begin_file(archive_feed *feed) {
 
 static bool write_piece(archive_feed *feed) {
     result_file *file = &feed->file;
-    size_t size = file->size < PIECE_BYTES ? file->size : PIECE_BYTES;
+    size_t most = feed->room < PIECE_BYTES ? feed->room : PIECE_BYTES;
+    size_t size = file->size < most ? file->size : most;
     kiln_error error;
     if (!result_file_read(file, feed->piece, size, &error) ||
         archive_write_data(feed->writer, feed->piece, size) != (la_ssize_t)size) {
@@ -178,14 +198,15 @@ static bool advance(archive_feed *feed) {
     return archive_write_close(feed->writer) == ARCHIVE_OK;
 }
 
-/* The library counts a wait for a frame as the client's silence, unless its timeout is set anew. */
-static bool refill(archive_feed *feed) {
+/* The library counts a wait for a frame as the client's silence, unless its timeout is set anew. What is at hand
+ * goes out before any such wait. */
+static bool refill(archive_feed *feed, size_t capacity) {
     struct MHD_Connection *connection = feed->call->connection;
     unsigned timeout = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_TIMEOUT)->connection_timeout;
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0u);
     bool ok = true;
     feed->size = feed->sent = 0;
-    while (ok && !feed->size && !feed->is_complete) {
+    while (ok && feed->room && !feed->is_complete && (feed->room == capacity || feed->file.size || feed->is_measured)) {
         ok = advance(feed);
     }
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, timeout);
@@ -195,16 +216,41 @@ static bool refill(archive_feed *feed) {
 static ssize_t read_feed(void *context, uint64_t position, char *out, size_t capacity) {
     (void)position;
     archive_feed *feed = context;
-    if (feed->sent == feed->size && !refill(feed)) {
+    feed->out = out;
+    feed->room = capacity;
+    if (feed->sent < feed->size) {
+        feed->sent += put_out(feed, feed->packed + feed->sent, feed->size - feed->sent);
+    }
+    if (feed->room && !refill(feed, capacity)) {
         return MHD_CONTENT_READER_END_WITH_ERROR;
     }
-    size_t size = feed->size - feed->sent < capacity ? feed->size - feed->sent : capacity;
-    if (!size) {
-        return MHD_CONTENT_READER_END_OF_STREAM;
+    return feed->room < capacity ? (ssize_t)(capacity - feed->room) : MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+/* The size of a short tar of a batch's stored files, which never change. Without a size, the library sends chunks no
+ * larger than a connection's small buffer, which are slow for Python to read. */
+static uint64_t measure_tar(const archive_feed *feed) {
+    uint64_t count = (uint64_t)(feed->last_frame - feed->frame + 1) * feed->files.count;
+    if (feed->last_frame == 0 || feed->last_frame >= feed->frames_ready || count > MOST_MEASURED_FILES) {
+        return MHD_SIZE_UNKNOWN;
     }
-    memcpy(out, feed->packed + feed->sent, size);
-    feed->sent += size;
-    return (ssize_t)size;
+    uint64_t blocks = 2; /* That end it. */
+    for (uint64_t i = 0; i < count; i++) {
+        result_key key = feed->files.keys[i % feed->files.count];
+        key.frame = feed->frame + (uint32_t)(i / feed->files.count);
+        result_file file;
+        kiln_error error;
+        if (service_open_result(feed->call->jobs, &feed->call->who, feed->id.text, key, &file, &error) !=
+            RESULT_OPENED) {
+            return MHD_SIZE_UNKNOWN;
+        }
+        close(file.fd);
+        if (file.size > UINT32_MAX) { /* It may need a longer header. */
+            return MHD_SIZE_UNKNOWN;
+        }
+        blocks += 1 + (file.size + TAR_BLOCK - 1) / TAR_BLOCK;
+    }
+    return blocks * TAR_BLOCK;
 }
 
 /* Refuses what it can while there is still a status to do it with. */
@@ -283,8 +329,9 @@ void archive_send(exchange *call, const char *id, archive_kind kind) {
     const char *ending = kind == ARCHIVE_OF_TAR ? "tar" : "zip";
     char disposition[96];
     (void)snprintf(disposition, sizeof disposition, "attachment; filename=\"%s.%s\"", feed->id.text, ending);
-    reply_with(call, MHD_HTTP_OK,
-               MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, PIECE_BYTES, read_feed, feed, NULL),
+    uint64_t size = kind == ARCHIVE_OF_TAR ? measure_tar(feed) : MHD_SIZE_UNKNOWN;
+    feed->is_measured = size != MHD_SIZE_UNKNOWN;
+    reply_with(call, MHD_HTTP_OK, MHD_create_response_from_callback(size, PIECE_BYTES, read_feed, feed, NULL),
                kind == ARCHIVE_OF_TAR ? "application/x-tar" : "application/zip");
     reply_header(call, MHD_HTTP_HEADER_CONTENT_DISPOSITION, disposition);
     reply_header(call, "X-Accel-Buffering", "no");
