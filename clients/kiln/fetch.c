@@ -2,12 +2,12 @@
 
 #include "clients/kiln/lookup.h"
 #include "clients/kiln/terminal.h"
-#include "core/import/archive.h"
+#include "clients/kiln/unpacker.h"
 
 #include <math.h>
 
 enum {
-    PORTION_BYTES = 32 << 20 /* Of a batch, in memory at once, unless one frame is larger. */
+    PORTION_BYTES = 8 << 20 /* Of a batch, in one request, unless one frame is larger. */
 };
 
 static target archive_target(const remote_job *job, const output *plan, const char *extension, unsigned long first,
@@ -36,39 +36,14 @@ static bool save_file(remote_job *job, const output *plan) {
     return output_file_close(&file, ok);
 }
 
-typedef struct {
-    const char *folder;
-    output_file file;
-} unpacker;
-
-/* These have reported their own errors. */
-static bool begin_entry(void *context, const char *name, kiln_error *error) {
-    unpacker *self = context;
-    error->code = ERROR_NONE;
-    return output_file_close(&self->file, true) && output_entry_open(&self->file, self->folder, name);
-}
-
-static bool write_entry(void *context, const void *data, size_t size, kiln_error *error) {
-    unpacker *self = context;
-    error->code = ERROR_NONE;
-    return fwrite(data, 1, size, self->file.stream) == size ||
-           fail(STATUS_FAULT, "cannot write %s: %m", self->file.path);
-}
-
-static bool save_portion(remote_job *job, const output *plan, unsigned long first, unsigned long count, size_t *bytes) {
-    const target path = archive_target(job, plan, "tar", first, first + count - 1);
-    reply answer = {0};
-    unpacker self = {.folder = plan->path};
-    kiln_error error = {0};
-    bool ok = http_exchange(job->link, &path, (request){0}, &answer) && http_check(job->link, &answer) &&
-              archive_unpack((byte_span){(uint8_t *)answer.text, answer.size},
-                             &(file_sink){begin_entry, write_entry, &self}, &error);
-    if (!ok && error.code != ERROR_NONE) {
-        fail(STATUS_FAULT, "%s", error.message);
+static bool save_portion(remote_job *job, const target *path, unpacker *writers, size_t *bytes) {
+    reply *answer = unpacker_reserve(writers);
+    if (!answer || !http_exchange(job->link, path, (request){0}, answer) || !http_check(job->link, answer)) {
+        return false;
     }
-    *bytes = answer.size;
-    reply_free(&answer);
-    return output_file_close(&self.file, ok);
+    *bytes = answer->size;
+    unpacker_start(writers);
+    return true;
 }
 
 /* Of a job that was stopped, `frames_ready` are whole, and later ones may be missing or unfinished. */
@@ -78,26 +53,30 @@ static unsigned long frames_to_save(const remote_job *job, const output *plan, b
                                takes_all ? INFINITY : json_amount(job->latest.json, "frames_ready"));
 }
 
-static bool fill_folder(remote_job *job, const output *plan, bool needs_whole) {
-    double portion = 1, next_drawing = seconds_now() + 0.2;
+static bool fill_folder(remote_job *job, const output *plan, bool needs_whole, unpacker *writers) {
+    double most = 1, next_drawing = seconds_now() + 0.2;
+    job_wait idle_wait = json_amount(job->latest.json, "frames") > 1 ? WAIT_BRIEFLY : WAIT_FOR_END, wait = idle_wait;
     for (unsigned long next = plan->first_frame; next <= plan->last_frame;) {
         unsigned long ready = frames_to_save(job, plan, needs_whole);
         if (next >= ready && job_has_ended(job)) {
             break;
         }
         if (next >= ready) {
-            if (!job_refresh(job, json_amount(job->latest.json, "frames") > 1)) {
+            if (!unpacker_is_well(writers) || !job_refresh(job, wait)) {
                 return false;
             }
+            wait = idle_wait;
             continue;
         }
-        unsigned long count = (unsigned long)fmin(portion, ready - next);
+        unsigned long count = (unsigned long)fmin(most, ready - next);
         size_t bytes = 0;
-        if (!save_portion(job, plan, next, count, &bytes)) {
+        const target path = archive_target(job, plan, "tar", next, next + count - 1);
+        if (!save_portion(job, &path, writers, &bytes)) {
             return false;
         }
         next += count;
-        portion = fmin(fmax(1, count * (PORTION_BYTES / (bytes + 1.0))), 8 * portion);
+        wait = WAIT_NOT; /* More may have ended meanwhile. */
+        most = fmin(fmax(1, count * (PORTION_BYTES / (bytes + 1.0))), 8 * most);
         if (next < ready && seconds_now() > next_drawing) {
             double saved = next - plan->first_frame, all = plan->last_frame + 1 - plan->first_frame;
             progress_show(saved / all, "saved %.0f of %.0f frames", saved, all);
@@ -108,7 +87,7 @@ static bool fill_folder(remote_job *job, const output *plan, bool needs_whole) {
 
 static bool await_frame(remote_job *job, const output *plan) {
     while (!job_has_ended(job) && json_amount(job->latest.json, "frames_ready") <= plan->last_frame) {
-        if (!job_refresh(job, plan->has_frames)) {
+        if (!job_refresh(job, plan->has_frames ? WAIT_BRIEFLY : WAIT_FOR_END)) {
             return false;
         }
     }
@@ -127,7 +106,9 @@ bool fetch_results(remote_job *job, output *plan, const char *source, bool needs
         return false;
     }
     if (plan->kind == OUTPUT_FOLDER) {
-        return fill_folder(job, plan, needs_whole);
+        unpacker writers = {.folder = plan->path};
+        bool ok = fill_folder(job, plan, needs_whole, &writers);
+        return unpacker_finish(&writers) && ok;
     }
     return await_frame(job, plan) &&
            (frames_to_save(job, plan, needs_whole) <= plan->last_frame || save_file(job, plan));

@@ -98,16 +98,35 @@ void reply_free(reply *answer) {
 typedef struct {
     CURL *curl;
     const request *call;
-    FILE *memory;
+    reply *answer;
     double next_drawing;
     char reason[CURL_ERROR_SIZE];
 } transfer;
+
+static bool reply_append(reply *answer, const char *data, size_t size) {
+    if (size >= answer->capacity - answer->size) {
+        size_t capacity = 2 * (answer->size + size) + 1;
+        char *grown = realloc(answer->text, capacity);
+        if (!grown) {
+            return false;
+        }
+        answer->text = grown;
+        answer->capacity = capacity;
+    }
+    memcpy(answer->text + answer->size, data, size);
+    answer->size += size;
+    answer->text[answer->size] = 0;
+    return true;
+}
 
 static size_t on_data(char *data, size_t size, size_t count, void *context) {
     transfer *self = context;
     long status = 0;
     curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &status);
-    return fwrite(data, size, count, self->call->download && status == 200 ? self->call->download : self->memory);
+    if (self->call->download && status == 200) {
+        return fwrite(data, size, count, self->call->download);
+    }
+    return reply_append(self->answer, data, size * count) ? count : 0;
 }
 
 static int on_progress(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send, curl_off_t sent) {
@@ -160,9 +179,10 @@ static CURLcode attempt(connection *link, const target *path, transfer *self, re
     CURL *curl = link->curl;
     char url[sizeof link->server.url + sizeof path->text];
     (void)snprintf(url, sizeof url, "%s%s", link->server.url, path->text);
-    reply_free(out);
-    self->memory = open_memstream(&out->text, &out->size);
-    if (!self->memory) {
+    cJSON_Delete(out->json);
+    *out = (reply){.text = out->text, .capacity = out->capacity};
+    self->answer = out;
+    if (!reply_append(out, "", 0)) {
         return CURLE_OUT_OF_MEMORY;
     }
     self->reason[0] = 0;
@@ -182,9 +202,6 @@ static CURLcode attempt(connection *link, const target *path, transfer *self, re
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &out->status);
     curl_easy_reset(curl);
     curl_slist_free_all(headers);
-    if (fclose(self->memory) != 0) {
-        return CURLE_OUT_OF_MEMORY;
-    }
     out->json = out->size && *out->text == '{' ? cJSON_ParseWithOpts(out->text, NULL, true) : NULL;
     if (code != CURLE_OK && !*self->reason) {
         (void)snprintf(self->reason, sizeof self->reason, "%s", curl_easy_strerror(code));

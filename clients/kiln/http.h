@@ -37,11 +37,11 @@ typedef struct {
     bool must_finish;  /* Ctrl-C does not stop it once it has been sent. */
 } request;
 
-/* Start from {0}. A request frees what was there. */
+/* Start from {0}. A request replaces what was there, and uses its memory again. */
 typedef struct {
     long status;
     char *text; /* With a NUL after `size` bytes. */
-    size_t size;
+    size_t size, capacity;
     cJSON *json; /* NULL if the body is something else. */
 } reply;
 

@@ -94,11 +94,10 @@ static void draw(const remote_job *job) {
                   *obstacle ? ", waiting for " : "", obstacle);
 }
 
-bool job_refresh(remote_job *job, bool is_eager) {
-    const target path = target_of("/v1/jobs/%s?wait=%s", job->id,
-                                  is_eager              ? "0.05"
-                                  : progress_is_shown() ? "0.2"
-                                                        : "30");
+bool job_refresh(remote_job *job, job_wait wait) {
+    const char *const seconds[] = {
+        [WAIT_NOT] = "0", [WAIT_BRIEFLY] = "0.05", [WAIT_FOR_END] = progress_is_shown() ? "0.2" : "30"};
+    const target path = target_of("/v1/jobs/%s?wait=%s", job->id, seconds[wait]);
     unsigned outages = job->link->outages;
     if (!http_exchange(job->link, &path, (request){0}, &job->latest)) {
         return false;
@@ -115,7 +114,7 @@ bool job_refresh(remote_job *job, bool is_eager) {
 
 bool job_await_end(remote_job *job) {
     while (!job_has_ended(job)) {
-        if (!job_refresh(job, false)) {
+        if (!job_refresh(job, WAIT_FOR_END)) {
             return false;
         }
     }

@@ -16,8 +16,14 @@ typedef struct {
 bool job_adopt(remote_job *job);
 /* By its id, or by the start of it. */
 bool job_find(remote_job *job, const char *id);
-/* Waits until it has ended, or for a moment if `is_eager` or there is a progress bar, and draws that. */
-bool job_refresh(remote_job *job, bool is_eager);
+typedef enum {
+    WAIT_NOT,
+    WAIT_BRIEFLY,
+    WAIT_FOR_END, /* Or for a moment, if there is a progress bar. */
+} job_wait;
+
+/* Asks for its state, and draws that. */
+bool job_refresh(remote_job *job, job_wait wait);
 bool job_await_end(remote_job *job);
 /* Posts "cancel", "pause" or "resume". */
 bool job_act(remote_job *job, const char *action);

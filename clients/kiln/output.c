@@ -146,6 +146,15 @@ bool output_decide(output *plan, const char *source, unsigned long frame_count, 
     return true;
 }
 
+static mode_t new_file_mode;
+
+/* The mask can only be read by changing it, which no thread may see. */
+__attribute__((constructor)) static void read_mask(void) {
+    mode_t mask = umask(0);
+    umask(mask);
+    new_file_mode = 0666 & ~mask;
+}
+
 bool output_file_open(output_file *file, const char *path) {
     *file = (output_file){.is_direct = is_stream(path)};
     kiln_error error;
@@ -155,10 +164,11 @@ bool output_file_open(output_file *file, const char *path) {
     if (file->is_direct) {
         file->stream = strcmp(path, "-") == 0 ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "we");
     } else if (file_draft_open(&file->draft, file->path, &error)) {
-        mode_t mask = umask(0);
-        umask(mask);
-        (void)fchmod(file->draft.fd, 0666 & ~mask);
+        (void)fchmod(file->draft.fd, new_file_mode);
         file->stream = fdopen(dup(file->draft.fd), "w");
+    }
+    if (file->stream) {
+        (void)setvbuf(file->stream, NULL, _IONBF, 0); /* A buffer would split each large piece into two writes. */
     }
     return file->stream || fail(STATUS_FAULT, "cannot write %s: %m", path);
 }

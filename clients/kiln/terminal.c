@@ -16,6 +16,7 @@ enum {
     BAR_CELLS = 24,
 };
 
+/* Threads that write files may fail at any time, so the lock of `stderr` guards the bar and the failure. */
 static struct {
     bool quiet, json, has_printed_json, shows_progress, has_bar;
     exit_status status;
@@ -61,10 +62,12 @@ __attribute__((format(printf, 3, 0))) static void write_line(FILE *stream, const
                                                              va_list arguments) {
     char line[LINE_BYTES];
     (void)vsnprintf(line, sizeof line, format, arguments);
+    flockfile(stderr);
     remove_bar();
     (void)fputs(prefix, stream);
     write_text(stream, line);
     (void)fputc('\n', stream);
+    funlockfile(stderr);
 }
 
 void print_line(const char *format, ...) {
@@ -96,11 +99,13 @@ bool fail(exit_status status, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
+    flockfile(stderr);
     warn("%s", line);
     if (terminal.status == STATUS_DONE) {
         terminal.status = status;
         memcpy(terminal.failure, line, sizeof line);
     }
+    funlockfile(stderr);
     return false;
 }
 
@@ -159,9 +164,11 @@ void progress_show(double share, const char *format, ...) {
     (void)vsnprintf(line + length, sizeof line - length, format, arguments);
     va_end(arguments);
     line[(columns < sizeof line ? columns : sizeof line) - 1] = 0; /* A line that wraps could not be redrawn. */
+    flockfile(stderr);
     (void)fputc('\r', stderr);
     write_text(stderr, line);
     (void)fputs("\033[K", stderr);
     (void)fflush(stderr);
     terminal.has_bar = true;
+    funlockfile(stderr);
 }
