@@ -82,6 +82,52 @@ def test_frames_come_in_order_in_the_stored_formats(python):
     assert np.abs(stored[7]["depth"] - np.where(np.isfinite(depth), 1000 * depth, 0)).max() <= 0.501
 
 
+def test_pngs_that_are_decoded_ahead_go_to_their_own_frames(python):
+    job = python.submit(ORBIT, formats={"color": "png", "depth": "png16"}).wait()
+    expected = [frame["depth"] for frame in list(job.frames())]
+    assert not np.array_equal(expected[3], expected[4])
+    assert np.array_equal([frame["depth"] for frame in job.frames()], expected)
+
+
+def test_a_tar_of_stored_frames_has_the_length_that_it_announces(python, ada):
+    job = python.submit(ORBIT, passes=["color", "depth"]).wait()
+    reply = ada.get(f"/v1/jobs/{job.id}/archive.tar").expect(200)
+    with tarfile.open(fileobj=io.BytesIO(reply.body)) as tar:
+        assert len(tar.getmembers()) == 80
+        assert int(reply.headers["Content-Length"]) == len(reply.body) == tar.offset + 1024
+
+
+def test_portions_that_are_cut_short_are_fetched_again(tmp_path, python, ada):
+    class Cut(bytes):
+        def __len__(self):
+            return 4 * super().__len__()
+
+    def answer(path):
+        body = ada.get(path).expect(200).body
+        is_new = "archive" in path and path not in seen
+        seen.add(path)
+        return 200, Cut(body[: len(body) // 4]) if is_new else body
+
+    job, seen = python.submit({**ORBIT, "frames": {"orbit": 10}}, width=128, height=128, samples=1).wait(), set()
+    job.save(tmp_path / "whole")
+    with tools.stand_in(answer) as (url, _):
+        raykiln.Client(url, "token").job(job.id).save(tmp_path / "python")
+        seen.clear()
+        Kiln(tmp_path)("get", job.id, "-o", "kiln", "--url", url)
+    assert len(files_in(tmp_path / "whole")) == 30
+    assert files_in(tmp_path / "python") == files_in(tmp_path / "kiln") == files_in(tmp_path / "whole")
+
+
+@pytest.mark.parametrize(("job", "number"), [("orbit.json", 19), ("stuck.json", 0)])
+def test_a_frame_that_cannot_be_written_ends_kiln(kiln, ada, job, number):
+    name = f"out/color/{number:06}.npy"
+    (kiln.folder / name).mkdir(parents=True)
+    assert name in kiln.errors(1, "render", job, "-o", "out")
+    assert not list(kiln.folder.rglob("*.tmp"))
+    for running in listed(ada, state="running"):
+        ada.request("DELETE", f"/v1/jobs/{running}")
+
+
 def test_frames_arrive_while_the_batch_renders(kiln, python, ada):
     process = kiln.start("render", "stuck.json", "-o", "out")
     wait_for((kiln.folder / "out/frame/000000.json").exists, "the first frame")

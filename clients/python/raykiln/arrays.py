@@ -1,5 +1,6 @@
 """Arrays as the binary files that the server reads, and back."""
 
+import functools
 import io
 from collections.abc import Mapping
 from typing import Any
@@ -84,9 +85,18 @@ def to_npy(value: object) -> bytes:
     return file.getvalue()
 
 
+@functools.lru_cache(maxsize=32)
+def _npy_layout(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    file = io.BytesIO(header)
+    np.lib.format.read_magic(file)
+    return np.lib.format.read_array_header_1_0(file)
+
+
 def from_npy(data: bytes) -> Array:
-    array: Array = np.load(io.BytesIO(data), allow_pickle=False)
-    return array
+    """Of version 1.0, as the server writes. `np.load` would parse each frame's header anew, and copy twice."""
+    start = 10 + int.from_bytes(data[8:10], "little")
+    shape, is_fortran, dtype = _npy_layout(data[:start])
+    return np.frombuffer(data, dtype, offset=start).reshape(shape, order="F" if is_fortran else "C").copy()
 
 
 def from_png(data: bytes) -> Array:

@@ -13,6 +13,7 @@ from typing import Any
 import httpx
 
 from raykiln.address import Address, renew_address
+from raykiln.bulk import fetch_into
 from raykiln.errors import ERROR_OF_STATUS, RaykilnError, UnreachableError, plain
 
 Json = dict[str, Any]
@@ -78,7 +79,10 @@ class Connection:
         credentials = {"Authorization": f"Bearer {self.address.token}"} if self.address.token else {}
         if hasattr(options.get("content"), "seek"):
             options["content"].seek(0)
-        with self._http.stream(method, self.address.url + path, headers={**credentials, **headers}, **options) as reply:
+        url, headers = self.address.url + path, {**credentials, **headers}
+        if into and self.address.is_this_machine and url.startswith("http:"):
+            return fetch_into(httpx.Request(method, url, headers=headers, **options), into)
+        with self._http.stream(method, url, headers=headers, **options) as reply:
             if into and reply.is_success:
                 into.seek(0)
                 into.writelines(reply.iter_bytes())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 import time
 from collections.abc import Iterator
@@ -12,13 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from raykiln.arrays import Array, from_npy
+from raykiln.batch import BatchReader
 from raykiln.connection import Connection, Json
 from raykiln.errors import JobCancelledError, JobFailedError, RaykilnError, describe, plain, warn
 from raykiln.parcel import FilePath
 from raykiln.progress import ProgressBar
-from raykiln.results import Frame, read_archive, write_whole
+from raykiln.results import Frame, write_whole
 
-_PORTION_BYTES = 16 << 20  # Of a batch, in memory at once, unless one frame is larger.
 _SILENT_SECONDS = 60  # Twice the longest wait for a job. After this, the server's machine is taken to be gone.
 
 
@@ -134,22 +133,8 @@ class Job:
         return self._frames(start, {"format": format or (None if self.info["formats"] else "npy")})
 
     def _frames(self, start: int, query: Json) -> Iterator[Frame]:
-        portion, buffer = 1, io.BytesIO()
         with ProgressBar(self._shows_progress) as bar:
-            while start < self.info["frames"]:
-                ready = self.info["frames" if self.state == "done" else "frames_ready"]
-                if start < ready:
-                    count = min(portion, ready - start)
-                    span = {**query, "frames": f"{start}-{start + count - 1}"}
-                    self._connection.call("GET", f"{self._path}/archive.tar", span, into=buffer)
-                    size = buffer.tell()
-                    yield from read_archive(self, buffer)
-                    start += count
-                    portion = max(1, min(count * _PORTION_BYTES // size, 8 * portion))
-                elif self.has_ended:
-                    break
-                else:
-                    bar.show(self._ask("GET", wait=0.05).info)
+            yield from BatchReader(self, start, query).frames(bar.show)
         self.wait()
 
     def save(self, path: FilePath, name: str | None = None) -> None:

@@ -9,6 +9,7 @@ import re
 import secrets
 import tarfile
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -75,6 +76,7 @@ class Frame(Mapping[str, Array]):
         self.number = number
         self.files = files
         self._arrays: dict[str, Array] = {}
+        self._decoding: dict[str, Future[Array]] = {}
 
     def _file(self, name: str, extension: str) -> bytes | None:
         return self.files.get(f"{name}/{self.number:06}.{extension}")
@@ -83,6 +85,8 @@ class Frame(Mapping[str, Array]):
         if name not in self._arrays:
             if data := self._file(name, "npy"):
                 self._arrays[name] = from_npy(data)
+            elif name in self._decoding:
+                self._arrays[name] = self._decoding.pop(name).result()
             elif data := self._file(name, "png"):
                 self._arrays[name] = from_png(data)
             else:
