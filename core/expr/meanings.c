@@ -181,7 +181,19 @@ static const char *spell(parser *p, token name) {
     return text ? memcpy(text, name.text, length) : "";
 }
 
+/* What shaders and NumPy call a function, where no near miss would find it. */
+static const char *const OTHER_NAMES[][2] = {
+    {"ln", "log"},          {"lerp", "mix"},         {"clip", "clamp"},    {"if", "select"},
+    {"where", "select"},    {"vec3", "rgb"},         {"float3", "rgb"},    {"perlin", "noise"},
+    {"worley", "cellular"}, {"voronoi", "cellular"}, {"blur", "box_mean"}, {"sobel", "gradient"},
+};
+
 static const char *name_meant(parser *p, const char *written, bool is_called) {
+    for (size_t i = 0; is_called && i < sizeof OTHER_NAMES / sizeof *OTHER_NAMES; i++) {
+        if (strcmp(written, OTHER_NAMES[i][0]) == 0) {
+            return OTHER_NAMES[i][1];
+        }
+    }
     near_miss miss = {.written = written};
     for (size_t i = 0; !is_called && i < p->binding_count; i++) {
         near_miss_offer(&miss, spell(p, p->bindings[i].name));

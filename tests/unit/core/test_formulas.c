@@ -135,6 +135,7 @@ static void faults_are_named_and_placed(void **state) {
         {"", "line 1, column 1: expected a number, a name or \"(\", but the formula ends"},
         {"1 +\r\n  sni(x)", "line 2, column 3: unknown function \"sni\"; did you mean \"sin\"?"},
         {"# π\nradius = 1; raduis", "line 2, column 13: unknown name \"raduis\"; did you mean \"radius\"?"},
+        {"lerp(0, 1, x)", "unknown function \"lerp\"; did you mean \"mix\"?"},
         {"phot(0, 0)", "did you mean \"photo\"?"},
         {"2 × x", "column 3: expected an operator, but found \"×\""},
         {"(x", "column 3: expected an operator or \")\", but the formula ends"},
