@@ -30,14 +30,6 @@ typedef struct {
     uint64_t passes, pixels, passes_done, pixels_told;
 } stage_progress;
 
-static size_t real_size(expr_precision precision) {
-    return precision == EXPR_DOUBLE ? sizeof(double) : sizeof(float);
-}
-
-static size_t image_bytes(const formula_image *image, expr_precision precision) {
-    return (size_t)image->width * image->height * image->channels * real_size(precision);
-}
-
 static uint32_t divide_up(uint32_t count, uint32_t size) {
     return (count + size - 1) / size;
 }
@@ -46,9 +38,9 @@ uint64_t device_measure_canvas(device_kind kind, const canvas_spec *spec) {
     (void)kind;
     const formula_image painted = {spec->width, spec->height, 3, NULL};
     uint64_t bytes =
-        GROUP_BYTES + CANVAS_SLOT_BYTES + image_bytes(spec->target ? spec->target : &painted, spec->precision);
+        GROUP_BYTES + CANVAS_SLOT_BYTES + planes_bytes(spec->target ? spec->target : &painted, spec->precision);
     for (uint32_t i = 0; i < spec->input_count; i++) {
-        bytes += image_bytes(&spec->inputs[i], spec->precision);
+        bytes += planes_bytes(&spec->inputs[i], spec->precision);
     }
     return bytes;
 }
@@ -57,7 +49,7 @@ static bool upload_image(device_canvas *canvas, size_t buffer, const formula_ima
                          kiln_error *error) {
     *out = *image;
     out->planes = canvas->backend->upload(canvas, &canvas->buffers[buffer], image->planes,
-                                          image_bytes(image, canvas->work.precision), error);
+                                          planes_bytes(image, canvas->work.precision), error);
     return out->planes != NULL;
 }
 
@@ -149,7 +141,7 @@ static bool run_stage(device_canvas *canvas, bool is_last, stage_progress *progr
 /* ---- Groups ---- */
 
 static size_t table_bytes(const formula_work *work, size_t values) {
-    return values * work->table_stride * real_size(work->precision);
+    return values * work->table_stride * precision_bytes(work->precision);
 }
 
 static void group_add(formula_group *group, const expr_tape *tape) {
@@ -203,7 +195,7 @@ const void *device_canvas_paint(device_canvas *canvas, const expr_tape *tape, ui
                                 launch_observer observe, void *context, kiln_error *error) {
     formula_work *work = &canvas->work;
     canvas_buffer *results = &canvas->buffers[BUFFER_RESULTS];
-    size_t size = image_bytes(&(formula_image){work->width, row_count, tape->channels, NULL}, work->precision);
+    size_t size = planes_bytes(&(formula_image){work->width, row_count, tape->channels, NULL}, work->precision);
     if (!canvas->backend->reserve(canvas, results, size, error)) {
         return NULL;
     }

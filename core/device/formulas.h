@@ -18,6 +18,14 @@ typedef struct {
     const formula_image *target; /* Of the canvas's size; NULL unless formulas are scored. */
 } canvas_spec;
 
+static inline size_t precision_bytes(expr_precision precision) {
+    return precision == EXPR_DOUBLE ? sizeof(double) : sizeof(float);
+}
+
+static inline size_t planes_bytes(const formula_image *image, expr_precision precision) {
+    return (size_t)image->width * image->height * image->channels * precision_bytes(precision);
+}
+
 typedef struct device_canvas device_canvas;
 
 /* The most memory that a canvas takes on a device. It reads no planes, and touches no device. */

@@ -26,10 +26,6 @@ static planes_path path_of_planes(const char *folder, size_t index) {
     return path_of(folder, name);
 }
 
-static size_t planes_bytes(const formula_image *image, expr_precision precision) {
-    return (size_t)image->width * image->height * image->channels * precision_bytes(precision);
-}
-
 bool formula_image_measure(byte_span file, image_size *out, kiln_error *error) {
     arena memory = {0};
     raster image;

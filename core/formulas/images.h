@@ -33,7 +33,3 @@ typedef struct {
 bool formula_images_map(const char *folder, const job_view *view, mapped_canvas *out, kiln_error *error);
 /* Takes one of {0} too. */
 void formula_images_unmap(mapped_canvas *mapped);
-
-static inline size_t precision_bytes(expr_precision precision) {
-    return precision == EXPR_DOUBLE ? sizeof(double) : sizeof(float);
-}
