@@ -14,7 +14,7 @@
  * answers ORDER_DELIVER. After REPORT_BROKEN the worker exits.
  *
  * A converter takes one ORDER_CONVERT, and answers REPORT_DONE or REPORT_FAILED. What it unpacks or describes comes
- * before that, as each REPORT_PIECE and the bytes that follow it.
+ * before that, as each REPORT_PIECE and the bytes that follow it. One that paints a formula sends REPORT_PROGRESS.
  * The GPU lister sends a REPORT_DEVICE for each GPU and then REPORT_DONE, or REPORT_FAILED if there is none.
  * A GPU's monitor keeps sending REPORT_PROGRAMS, until REPORT_FAILED. */
 #pragma once

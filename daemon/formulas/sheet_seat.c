@@ -201,9 +201,9 @@ static uint64_t stretch_end(const seat_job *job, step_span steps) {
     double paths = job->shop->kind == DEVICE_CUDA ? FIRST_GPU_LEASE_PATHS : FIRST_CPU_LEASE_PATHS;
     double cost_left = FIRST_LEASES_PER_STRETCH * paths * COST_WORTH_A_PATH / size->width / size->height;
     uint64_t end = steps.begin;
-    while (end < steps.end && cost_left > 0) {
+    do {
         cost_left -= self->tools.formulas.tapes[end++].cost;
-    }
+    } while (end < steps.end && cost_left > 0);
     return end;
 }
 
