@@ -4,7 +4,9 @@
 #include "daemon/queue/jobs.h"
 #include "daemon/store/results.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 /* All that it takes to find a job's results without the lock. */
 typedef struct {
@@ -51,6 +53,16 @@ static result_status refuse_as_pending(const result_owner *job, uint32_t frame, 
     return RESULT_PENDING;
 }
 
+/* A single job that ended early may lack its data passes and frame.json, which cannot be made of anything else. */
+static bool is_lacking(const service *daemon, const result_owner *job, result_key key) {
+    bool is_data = key.content == CONTENT_PASS && passes_have(PASSES_OF_DATA, key.pass);
+    if (job_is_shelved(&job->view) || !job_state_has_ended(job->state) || !(is_data || key.content == CONTENT_FACTS)) {
+        return false;
+    }
+    result_key source = is_data ? result_source(&job->view.render, 0, key.pass) : key;
+    return access(path_of_result(daemon->root.text, &job->id, source).text, F_OK) != 0 && errno == ENOENT;
+}
+
 static result_status open_result(const service *daemon, const result_owner *job, result_key *key, result_file *out,
                                  kiln_error *error) {
     bool is_shelved = job_is_shelved(&job->view);
@@ -64,8 +76,8 @@ static result_status open_result(const service *daemon, const result_owner *job,
     result_status status = is_shelved || job_state_has_ended(job->state)
                                ? results_open(daemon->root.text, &job->id, &job->view, *key, out, error)
                                : RESULT_PENDING;
-    if (status == RESULT_NOT_MADE && key->content == CONTENT_FACTS) {
-        error_set(error, ERROR_CONFLICT, "the job ended before it had made frame.json");
+    if (status == RESULT_NOT_MADE && (key->content == CONTENT_FACTS || is_lacking(daemon, job, *key))) {
+        error_set(error, ERROR_CONFLICT, "the job ended before it had made %s", result_name_of(*key).text);
         return RESULT_PENDING;
     }
     return status == RESULT_PENDING ? refuse_as_pending(job, key->frame, error) : status;
@@ -96,7 +108,9 @@ bool service_list_results(service *daemon, const caller *who, const char *id, ui
     }
     const result_list stored = result_list_stored(&job.view, 0, true);
     for (const result_key *key = stored.keys; key < stored.keys + stored.count; key++) {
-        if (key->content == CONTENT_FACTS || (!format && passes_have(passes, key->pass))) {
+        bool is_wanted = key->content == CONTENT_FACTS || (!format && passes_have(passes, key->pass));
+        /* A job from before there was frame.json is done without one. */
+        if (is_wanted && !(job.state == JOB_DONE && is_lacking(daemon, &job, *key))) {
             out->keys[out->count++] = *key;
         }
     }

@@ -140,3 +140,16 @@ def test_the_manuals_line_makes_a_video(client, tmp_path):
     subprocess.run(re.search("(?m)^ffmpeg .*", manual.read_text())[0], shell=True, cwd=tmp_path, check=True)
     decode = ["ffmpeg", "-i", "turntable.mp4", "-f", "rawvideo", "-pix_fmt", "gray", "-"]
     assert len(subprocess.run(decode, cwd=tmp_path, capture_output=True, check=True).stdout) == 5 * 34 * 26
+
+
+def test_an_archive_leaves_out_what_a_single_job_never_made(daemon):
+    client = daemon.client
+    stopped = client.submit(SINGLE, samples=1 << 20)
+    client.act(stopped, "cancel")
+    done = finished(client, scenes.BALL)["id"]
+    for job_id in (stopped, done):
+        client.wait(job_id)
+        for name in ("depth.npy", "object_id.npy", "frame.json"):
+            (daemon.data / "jobs" / job_id / name).unlink(missing_ok=True)
+        archive = zipfile.ZipFile(io.BytesIO(client.get(f"/v1/jobs/{job_id}/archive.zip").expect(200).body))
+        assert archive.namelist() == ["color/000000.npy", "color/000000.png"]
