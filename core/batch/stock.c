@@ -12,12 +12,18 @@ enum {
     SPARE_BYTES = 4 << 20 /* For the loose world's own primitives, and tables that grow. */
 };
 
+/* What the limits of a scene count, with its models' parts and lights. */
+typedef struct {
+    size_t copies, lights, suns;
+} scene_tally;
+
 typedef struct {
     job_document *batch;
     const char *files_folder;
     error_list *warnings;
     assembly frames;
     stock_index index;
+    scene_tally base;
 } stock_importer;
 
 static void index_path(const char *folder, char out[PATH_MAX]) {
@@ -62,6 +68,18 @@ static void keep_warnings(const stock_importer *self, error_list *found, bool is
     }
 }
 
+static scene_tally tally_of(const job_document *expanded) {
+    scene_tally tally = {.lights = expanded->light_count};
+    for (const object_spec *object = expanded->objects; object < expanded->objects + expanded->object_count; object++) {
+        size_t placements = object_has_mesh(object) && object->mesh.placements ? object->mesh.placement_count : 1;
+        tally.copies += placements * object_copy_count(object);
+    }
+    for (size_t i = 0; i < expanded->light_count; i++) {
+        tally.suns += expanded->lights[i].type == LIGHT_SUN;
+    }
+    return tally;
+}
+
 /* Returns what its tables take on a device, or 0 on failure. */
 static uint64_t import_base(stock_importer *self, kiln_error *error) {
     error_list found = {0};
@@ -71,6 +89,7 @@ static uint64_t import_base(stock_importer *self, kiln_error *error) {
         return 0;
     }
     const scene_file *file = &self->frames.file;
+    self->base = tally_of(self->frames.draft.document);
     self->index.base = *file->summary;
     scene_measure_outline(file, &self->index.base);
     uint64_t bytes = SPARE_BYTES + 2 * self->frames.draft.emitter_count * sizeof(light_node);
@@ -80,28 +99,39 @@ static uint64_t import_base(stock_importer *self, kiln_error *error) {
     return bytes;
 }
 
-/* Leaves in the supplies' `top` what the change's pieces take. */
-static bool import_changes(stock_importer *self, uint32_t number, kiln_error *error) {
-    const job_document *changes = document_frame_changes(self->batch, number, error);
-    if (!changes) {
+/* Leaves in the supplies' `top` what the pieces of a frame, or of its change, take. Takes NULL for a failure. */
+static bool import_frame(stock_importer *self, const job_document *frame, scene_tally *out, kiln_error *error) {
+    if (!frame) {
         return false;
     }
     assembly_trim(&self->frames);
     supplies_clear(&self->frames.stock, &(shelf_counts){{[SHELF_PROTOTYPES] = WORLD_COUNT}});
     error_list found;
     found.count = 0;
-    scene_draft draft = {.document = changes,
+    scene_draft draft = {.document = frame,
                          .supplier = &self->frames.stock.base,
                          .skips[WORLD_FIXED] = true,
                          .files_folder = self->files_folder,
                          .warnings = &found};
     bool ok = draft_take_stock(&draft, error);
+    *out = ok ? tally_of(draft.document) : *out;
     arena_free(&draft.memory);
     keep_warnings(self, &found, true);
     if (!ok) {
         document_frame_blame(self->batch, error);
     }
     return ok;
+}
+
+/* The whole frame takes time for every object, so it is looked at only if it may be past a limit. */
+static bool import_changes(stock_importer *self, uint32_t number, kiln_error *error) {
+    scene_tally added = {0};
+    if (!import_frame(self, document_frame_changes(self->batch, number, error), &added, error)) {
+        return false;
+    }
+    bool is_within = self->base.copies + added.copies <= LIMIT_INSTANCES &&
+                     self->base.lights + added.lights <= LIMIT_LIGHTS && self->base.suns + added.suns <= LIMIT_SUNS;
+    return is_within || import_frame(self, document_frame(self->batch, number, error), &added, error);
 }
 
 static bool import_all(stock_importer *self, kiln_error *error) {

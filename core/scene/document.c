@@ -189,6 +189,9 @@ static job_document *parse(byte_span text, const render_override *overrides, siz
     } else {
         reader_no_memory(&r);
     }
+    if (!r.failed && (r.document->doubts = reader_alloc(&r, DOUBT_KIND_COUNT, sizeof(kiln_error)))) {
+        doubt_base_ids(r.document);
+    }
     if (!r.failed && r.document->frames.kind != FRAMES_NONE) {
         frames_begin(&r, root, overrides, override_count);
     }

@@ -82,6 +82,7 @@ typedef struct {
     uint32_t number;         /* Its place in "objects", which the parts of a model share. */
     const char *name;        /* Or NULL. */
     uint32_t id;             /* In the object_id pass. */
+    bool has_id;             /* If not, that comes of its place. */
     uint32_t instance_id;    /* Of its first copy. Those of its other instances follow. */
     uint32_t material;       /* An index into `materials`. */
     affine transform;        /* Invertible. */
@@ -150,9 +151,16 @@ typedef struct {
     render_settings largest; /* Of the frame with the most pixels. */
     uint64_t pixels;         /* Of all frames, */
     double paths;            /* as are these. */
-    digest stocked;          /* Of the changes, less their views, lights and transforms. */
+    digest stocked;          /* Of the changes, less their views, lights and ordinary poses. */
     frame_source *source;
 } frames_spec;
+
+typedef enum {
+    DOUBT_ID,       /* One object is given the ID that another has by default. */
+    DOUBT_MATERIAL, /* A frame changes a material that is not there. */
+    DOUBT_REMOVAL,  /* A frame removes an object that is never there. */
+    DOUBT_KIND_COUNT,
+} doubt_kind;
 
 typedef struct {
     const char *name;     /* NULL if absent. */
@@ -173,6 +181,7 @@ typedef struct {
     /* Set by document_bind_files if there is a model: the sent files that it may name, in the order of their paths. */
     sent_file *companions;
     size_t companion_count;
+    kiln_error *doubts; /* One of each kind, with no code where there is none. */
     arena memory;
 } job_document;
 
@@ -196,9 +205,12 @@ bool document_file_blame(const document_file *file, kiln_error *error);
 bool document_find_companion(const job_document *document, uint32_t model, const char *name, digest *out,
                              kiln_error *error);
 
+/* Appends what is valid in the document but may well be a slip. */
+void document_add_doubts(const job_document *document, error_list *warnings);
+
 /* Equal for two bound documents whose flat scenes are the same: it covers everything but the view, the name and the
  * metadata. Of a batch that changes its scene it names the stock. Of an expression job it covers the images and their
- * precision, and not the formulas. */
+ * precision, and not the formulas. It covers the doubts too, since an import's warnings are kept with it. */
 digest document_scene_digest(const job_document *document);
 
 /* Checks the text as document_parse does, and returns it as JSON with its defaults filled in, for the caller to free.

@@ -162,7 +162,10 @@ static bool read_over_base(reader *r, frame_source *source, const cJSON *patch, 
     out->spec.name = slot->name;
     out->spec.instance_id = slot->instance_id;
     /* It is the same object, even if it is replaced whole. */
-    out->spec.id = r->inherited && !json_member(patch, "id") ? r->inherited->id : out->spec.id;
+    if (r->inherited && !json_member(patch, "id")) {
+        out->spec.id = r->inherited->id;
+        out->spec.has_id = r->inherited->has_id;
+    }
     if (out->spec.material >= first_new) {
         keep_material_id(r, source, slot, out->spec.material);
     }

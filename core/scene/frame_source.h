@@ -19,6 +19,7 @@ typedef struct {
     uint32_t most_copies, instance_id;
     uint32_t material_id; /* For a material that is written in it; 0 until it needs one. */
     bool is_ambiguous;    /* Several objects of the base have the name. */
+    bool has_lacked_id;   /* In some frame. */
 } object_slot;
 
 /* The base's objects that have a named material. */
@@ -42,6 +43,7 @@ struct frame_source {
     json_lines *lines;     /* Of FRAMES_FILE. */
     bool is_checked;
     struct sha256_ctx stocked;
+    const char *doubted_name; /* That of DOUBT_REMOVAL. */
 
     name_index object_names; /* Each gives an index in `objects`. */
     lasting_list objects;    /* object_slot. */
@@ -90,6 +92,15 @@ void frame_count_user(frame_source *source, const object_spec *object, int step)
 /* Keeps what the change in hand adds for all frames, as it is checked, and settles the IDs when all have been. */
 bool frame_remember(frame_source *source, const cJSON *change);
 bool frame_settle(frame_source *source);
+
+/* For the change in hand: the first puts its line or number before a message, and the second points to
+ * /frames/NUMBER/`part`/`name` and then `rest`. */
+void frame_name(const frame_source *source, kiln_error *error);
+void frame_locate(const frame_source *source, const char *part, const char *name, const char *rest, kiln_error *error);
+
+/* These note a document's doubts. A batch needs the first again once all its changes have been through the second. */
+void doubt_base_ids(job_document *document);
+bool doubt_change(frame_source *source, const cJSON *change);
 
 /* These make `shown`: the whole frame, or what its change touches. */
 bool frame_complete(frame_source *source);

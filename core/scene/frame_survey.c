@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define ORDINARY_SCALE 100.0
+
 void frame_count_user(frame_source *source, const object_spec *object, int step) {
     if (object->material < source->named_material_count) {
         material_slot *slot = &source->materials[object->material];
@@ -80,15 +82,36 @@ static void hash_value(struct sha256_ctx *hash, const cJSON *top) {
     }
 }
 
+/* Such a pose cannot take a model past LIMIT_COORDINATE, unless that is thousands of kilometres wide as it is. */
+static bool is_ordinary(const affine *pose) {
+    bool ordinary = true;
+    for (int row = 0; pose && row < 3; row++) {
+        ordinary = ordinary && dvec3_length(affine_row(pose, row)) <= ORDINARY_SCALE &&
+                   fabs(pose->m[row][3]) <= LIMIT_COORDINATE / 10;
+    }
+    return ordinary;
+}
+
+static bool has_ordinary_poses(const frame_source *source) {
+    bool ordinary = true;
+    for (const touched_object *each = source->touched; each < source->touched + source->touched_count; each++) {
+        ordinary =
+            ordinary && (each->is_removed || (is_ordinary(&each->spec.transform) && is_ordinary(each->spec.motion)));
+    }
+    return ordinary;
+}
+
+/* Any other poses count, so that an import checks them. So does the change's place, which warnings give. */
 static void hash_stocked(frame_source *source, const cJSON *change) {
     struct sha256_ctx *hash = &source->stocked;
     bool has_any = json_member(change, "environment") || json_member(change, "materials");
     hash_value(hash, json_member(change, "environment"));
     hash_value(hash, json_member(change, "materials"));
     const cJSON *objects = json_member(change, "objects");
+    bool skips_poses = has_ordinary_poses(source);
     for (const cJSON *object = objects ? objects->child : NULL; object; object = object->next) {
         for (const cJSON *member = object->child; member; member = member->next) {
-            if (strcmp(member->string, "transform") != 0 && strcmp(member->string, "motion") != 0) {
+            if (!skips_poses || (strcmp(member->string, "transform") != 0 && strcmp(member->string, "motion") != 0)) {
                 sha256_update(hash, strlen(object->string) + 1, (const uint8_t *)object->string);
                 hash_value(hash, member);
                 has_any = true;
@@ -96,7 +119,10 @@ static void hash_stocked(frame_source *source, const cJSON *change) {
         }
     }
     if (has_any) {
-        sha256_update(hash, 1, (const uint8_t *)"\n");
+        kiln_error place = {0};
+        frame_name(source, &place);
+        sha256_update(hash, sizeof source->number, (const uint8_t *)&source->number);
+        sha256_update(hash, strlen(place.message) + 1, (const uint8_t *)place.message);
     }
 }
 
@@ -153,7 +179,7 @@ bool frame_remember(frame_source *source, const cJSON *change) {
         frame->material_count > source->most_materials ? frame->material_count : source->most_materials;
     return (lasting_reserve(&source->working_materials, source->most_materials, sizeof(material_spec)) ||
             reader_no_memory(&source->change)) &&
-           remember_files(source);
+           remember_files(source) && doubt_change(source, change);
 }
 
 /* Each object has as many instance IDs as it has copies in any frame. */
@@ -203,6 +229,7 @@ bool frame_settle(frame_source *source) {
     batch->file_count = files->count;
     batch->frames.stocked = digest_finish(&source->stocked);
     source->is_checked = true;
+    doubt_base_ids(batch);
     for (size_t i = 0; batch->frames.changes_scene && i < batch->object_count; i++) {
         if (!object_name_arrays(&source->base, &batch->objects[i])) {
             return false;

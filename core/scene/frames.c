@@ -44,7 +44,7 @@ bool read_frames(reader *r, const field *f, cJSON *json, void *out) {
     return frames->count <= LIMIT_FRAMES || reader_too_many(r, "frames", LIMIT_FRAMES);
 }
 
-static void name_frame(const frame_source *source, kiln_error *error) {
+void frame_name(const frame_source *source, kiln_error *error) {
     const frames_spec *frames = &source->batch->frames;
     if (source->lines) {
         error_prefix(error, "line %llu of %.100s", (unsigned long long)source->lines->place.lines_passed,
@@ -52,6 +52,13 @@ static void name_frame(const frame_source *source, kiln_error *error) {
     } else {
         error_prefix(error, "frame %u", source->number);
     }
+}
+
+void frame_locate(const frame_source *source, const char *part, const char *name, const char *rest, kiln_error *error) {
+    reader place = {.path = {{.key = "frames"}, {.index = source->number}, {.key = part}, {.key = name}}, .depth = 4};
+    char pointer[sizeof error->pointer];
+    reader_pointer(&place, pointer, sizeof pointer);
+    error_locate(error, "%s%s", pointer, rest);
 }
 
 /* Leaves `out` NULL past the file's last change. */
@@ -86,7 +93,7 @@ static bool take_change(frame_source *source, uint32_t number, bool *exists, err
     /* Past a line that is not JSON, the rest is most likely no better. */
     *exists = change != NULL;
     for (size_t i = first_error; i < errors->count; i++) {
-        name_frame(source, &errors->items[i]);
+        frame_name(source, &errors->items[i]);
     }
     return valid;
 }
@@ -239,7 +246,7 @@ const job_document *document_frame_changes(job_document *batch, uint32_t number,
 void document_frame_blame(const job_document *batch, kiln_error *error) {
     static const char OBJECTS[] = "/objects/";
     const frame_source *source = batch->frames.source;
-    name_frame(source, error);
+    frame_name(source, error);
     if (strncmp(error->pointer, OBJECTS, strlen(OBJECTS)) != 0) {
         return;
     }
@@ -248,13 +255,8 @@ void document_frame_blame(const job_document *batch, kiln_error *error) {
     for (size_t i = 0; i < source->touched_count; i++) {
         const object_slot *slot = frame_slot(source, source->touched[i].slot);
         if (slot->number == number) {
-            reader place = {
-                .path = {{.key = "frames"}, {.index = source->number}, {.key = "objects"}, {.key = slot->name}},
-                .depth = 4};
             kiln_error was = *error;
-            char pointer[sizeof error->pointer];
-            reader_pointer(&place, pointer, sizeof pointer);
-            error_locate(error, "%s%s", pointer, was.pointer + (rest - error->pointer));
+            frame_locate(source, "objects", slot->name, was.pointer + (rest - error->pointer), error);
         }
     }
 }

@@ -377,6 +377,7 @@ bool read_numbered_object(reader *r, cJSON *json, uint32_t number, object_spec *
     draft.spec.transform = AFFINE_IDENTITY;
     draft.spec.number = number;
     draft.spec.id = number + 1;
+    draft.spec.has_id = json_member(json, "id") != NULL;
     bool valid = read_family(r, &OBJECT_FAMILY, json, &draft) && check_motion(r, &draft.spec) &&
                  check_attribute(r, &draft.spec) && check_id_fits(r, &draft.spec) && write_default_material(r, json);
     *out = draft.spec;

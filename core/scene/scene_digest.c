@@ -189,5 +189,11 @@ digest document_scene_digest(const job_document *document) {
     add_companions(&hash, document);
     add_text(&hash, document->frames.changes_scene ? document->frames.stocked.hex : NULL);
     add_formula_images(&hash, document);
+    for (const kiln_error *doubt = document->doubts; doubt < document->doubts + DOUBT_KIND_COUNT; doubt++) {
+        if (doubt->code) {
+            add_text(&hash, doubt->message);
+            add_text(&hash, doubt->pointer);
+        }
+    }
     return digest_finish(&hash);
 }

@@ -12,6 +12,7 @@
 
 static bool import(const char *root, const convert_order *order, job_document *document, const char *folder,
                    error_list *warnings, kiln_error *error) {
+    document_add_doubts(document, warnings);
     if (document->frames.changes_scene) {
         return stock_import(document, path_join(root, "files").text, folder, order->with_bvh, warnings, error);
     }

@@ -1,5 +1,7 @@
 """What `frames` means, seen in the pictures and in frame.json."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -82,6 +84,77 @@ def test_a_file_that_only_a_late_frame_names_is_checked_before_any_is_rendered(c
     assert (job["state"], job["frames_done"]) == ("failed", 0)
     assert "frame 50" in str(job["error"])
     assert "/frames/50/environment/image" in str(job["error"])
+
+
+def test_a_pose_past_the_limit_is_found_first_even_if_the_import_is_cached(client):
+    def batch(scale):
+        change = {"objects": {"ball": {"transform": {"scale": scale, "translate": [scale, 0, 0]}}}}
+        return scenes.of(scenes.sphere(name="ball"), frames=[{}, {}, change])
+
+    finished(client, batch(2))
+    job = client.wait(client.submit(batch(9e8)))
+    assert (job["state"], job["frames_done"], job["error"]["pointer"]) == ("failed", 0, "/frames/2/objects/ball")
+
+
+def test_a_limit_that_a_frame_passes_only_with_the_base_is_found_first(client):
+    sun = {"type": "sun", "direction": [0, -1, 0], "irradiance": 1}
+    model = {
+        "asset": {"version": "2.0"},
+        "extensions": {"KHR_lights_punctual": {"lights": [{"type": "directional"}]}},
+        "scenes": [{"nodes": [0, 1]}],
+        "nodes": [{"extensions": {"KHR_lights_punctual": {"light": 0}}}, {"mesh": 0}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}],
+        "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}],
+        "bufferViews": [{"buffer": 0, "byteLength": 36}],
+        "buffers": [{"uri": "lamp.bin", "byteLength": 36}],
+    }
+    files = {"lamp.gltf": json.dumps(model).encode(), "lamp.bin": np.eye(3, dtype="<f4").tobytes()}
+    changes = [{}, {}, {"objects": {"lamp": scenes.mesh_file("lamp.gltf")}}]
+    job = client.wait(client.submit(Scene({**scenes.BALL, "lights": [sun] * 16, "frames": changes}, files)))
+    assert (job["state"], job["frames_done"], job["error"]["pointer"]) == ("failed", 0, "/frames/2/objects/lamp")
+
+
+def warnings_of(client, changes, *objects):
+    base = scenes.of(scenes.sphere(name="ball", material="gold"), *objects, materials={"gold": {"type": "metal"}})
+    document = {**base, "frames": changes} if changes else base
+    job = client.wait(client.submit(Scene(document, datasets.FILES), passes="object_id"))
+    assert job["state"] == "done", job
+    return {warning["pointer"]: warning["detail"] for warning in job["warnings"]}
+
+
+def test_a_warning_gives_its_own_jobs_frame(client):
+    change = {
+        "objects": {"flat": {"type": "mesh", "positions": [0, 0, 0, 1, 0, 0, 0, 1, 0], "indices": [0, 1, 2, 0, 0, 1]}}
+    }
+    for number in (1, 3):
+        assert list(warnings_of(client, [{}] * number + [change])) == [f"/frames/{number}/objects/flat"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "objects", "pointer", "words"),
+    [
+        ([{}, {"materials": {"glod": {"color": 0.5}}}], [], "/frames/1/materials/glod", 'did you mean "gold"'),
+        ([{}, {"objects": {"bal": None}}], [], "/frames/1/objects/bal", "frame 1: this removes nothing"),
+        (None, [scenes.sphere(id=1)], "/objects/1/id", "also that of /objects/0"),
+        ([{"objects": {"cup": scenes.sphere(id=1)}}], [], "/frames/0/objects/cup", "also that of /objects/0"),
+        ([{"objects": {"cup": scenes.sphere()}}], [scenes.sphere(id=3)], "/objects/1/id", 'also that of "cup"'),
+    ],
+)
+def test_likely_slips_are_warned_of(client, changes, objects, pointer, words):
+    assert warnings_of(client, changes and [{}]) == {}
+    found = warnings_of(client, changes, *objects)
+    assert list(found) == [pointer]
+    assert words in found[pointer]
+
+
+def test_what_is_meant_is_not_warned_of(client):
+    tent = scenes.mesh_file("tent.obj", id=7, materials={"Pole": "blue"})
+    palette = {"red": {"color": 0.1}, "blue": {"color": 0.2}, "spare": {"type": "glass"}, "gold": {"roughness": 1}}
+    changes = [
+        {"objects": {"tent": None}},
+        {"materials": palette, "objects": {"tent": tent, "ball": {"material": "red"}}},
+    ]
+    assert warnings_of(client, changes, scenes.sphere(id=2), scenes.sphere(id=2)) == {}
 
 
 @pytest.mark.parametrize("keys", [{}, {"fit": 2, "rest": 0}])
