@@ -67,6 +67,17 @@ static uint32_t choose_table(emitter *e, const uint32_t *results, uint32_t chann
     return count;
 }
 
+static uint32_t need_of(const emitter *e, const graph_node *node) {
+    uint32_t most = 0;
+    for (unsigned i = 0; i < arity_of(node); i++) {
+        uint32_t need = e->states[node->operands[i]].need;
+        if (need >= most) {
+            most = need + (need && need == most);
+        }
+    }
+    return most ? most : 1;
+}
+
 static void reset_states(emitter *e, bool reads_table) {
     for (size_t n = 0; n < e->graph->count; n++) {
         const graph_node *node = &e->graph->nodes[n];
@@ -77,12 +88,7 @@ static void reset_states(emitter *e, bool reads_table) {
         } else if (node->op == NODE_CONSTANT) {
             state.source = EXPR_FROM_CONSTANT;
         } else {
-            state = (node_state){.need = 1};
-            for (unsigned i = 0, most = 0; i < arity_of(node); i++) {
-                uint32_t need = e->states[node->operands[i]].need;
-                most = need && need == most ? most + 1 : (need > most ? need : most);
-                state.need = most > state.need ? most : state.need;
-            }
+            state = (node_state){.need = need_of(e, node)};
         }
         e->states[n] = state;
     }

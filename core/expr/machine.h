@@ -104,6 +104,9 @@ KERNEL_FN const expr_word *expr_word_after(const expr_word *at, uint32_t source)
 #define EXPR_STEP_FN KERNEL_FN
 #endif
 
+#define EXPR_STEP(op, source)                                                                                          \
+    next = expr_step_##op(machine, next, word, source, a);                                                             \
+    break
 #define EXPR_ON_ROW(op, arity, a)                                                                                      \
     FOR_EACH_COLUMN(a).at[i] =                                                                                         \
         expr_apply_##op((a).at[i], (arity) > 1 ? b.at[i] : 0, (arity) > 2 ? c.at[i] : 0, context, detail)
@@ -111,7 +114,18 @@ KERNEL_FN const expr_word *expr_word_after(const expr_word *at, uint32_t source)
 #if defined(__CUDACC__) && EXPR_ROWS > 1
 /* With a tile in registers, a short binary operation has a copy for each source, so that nothing is moved. A copy of a
  * long one for each pixel would overflow the instruction cache, so it is called for each row. */
-#define EXPR_IS_SHORT_BINARY(arity, cost) ((arity) == 2 && (cost) <= 3)
+#define EXPR_CASE(op, source, is_apart)                                                                                \
+    case EXPR_##op << EXPR_OP_SHIFT | (source):                                                                        \
+        if (is_apart) {                                                                                                \
+            EXPR_STEP(op, source);                                                                                     \
+        }                                                                                                              \
+        __attribute__((fallthrough));
+#define EXPR_CASES(op, is_short_binary)                                                                                \
+    EXPR_CASE(op, EXPR_FROM_SLOT, is_short_binary)                                                                     \
+    EXPR_CASE(op, EXPR_FROM_COLUMN, is_short_binary)                                                                   \
+    EXPR_CASE(op, EXPR_FROM_ROW, is_short_binary)                                                                      \
+    case EXPR_##op << EXPR_OP_SHIFT | EXPR_FROM_CONSTANT:                                                              \
+        EXPR_STEP(op, (is_short_binary) ? EXPR_FROM_CONSTANT : expr_source_of(word));
 #define OPERATION(op, name, parameters, arity, ...)                                                                    \
     KERNEL_CALL expr_row expr_call_##op(expr_row a, expr_row b, expr_row c, const expr_context *context,               \
                                         uint32_t detail) {                                                             \
@@ -128,7 +142,9 @@ KERNEL_FN const expr_word *expr_word_after(const expr_word *at, uint32_t source)
 /* Keeps nvcc from moving work on this value to where every word would pay for it. */
 #define EXPR_SETTLE(value) asm volatile("" : "+r"(value))
 #else
-#define EXPR_IS_SHORT_BINARY(arity, cost) false
+#define EXPR_CASES(op, is_short_binary)                                                                                \
+    case EXPR_##op << EXPR_OP_SHIFT...(EXPR_##op << EXPR_OP_SHIFT | EXPR_FROM_CONSTANT):                               \
+        EXPR_STEP(op, expr_source_of(word));
 #define EXPR_APPLY(op, arity, cost, a) EXPR_ON_ROW(op, arity, a);
 #define EXPR_SETTLE(value)
 #endif
@@ -157,27 +173,12 @@ KERNEL_FN const expr_word *expr_word_after(const expr_word *at, uint32_t source)
     }
 #include "core/expr/functions.inc"
 
-#define EXPR_CASE(op, source, is_apart)                                                                                \
-    case EXPR_##op << EXPR_OP_SHIFT | (source):                                                                        \
-        if (is_apart) {                                                                                                \
-            next = expr_step_##op(machine, next, word, source, a);                                                     \
-            break;                                                                                                     \
-        }                                                                                                              \
-        __attribute__((fallthrough));
-
 /* Leaves a program's next value in `a`, and returns the word after its EXPR_RETURN. */
 KERNEL_FN const expr_word *expr_run(const expr_machine *machine, const expr_word *next, expr_tile *a) {
     for (;;) {
         expr_word word = *next;
         switch (word.code % EXPR_KEEPS) {
-#define OPERATION(op, name, parameters, arity, traits, cost, ...)                                                      \
-    EXPR_CASE(op, EXPR_FROM_SLOT, EXPR_IS_SHORT_BINARY(arity, cost))                                                   \
-    EXPR_CASE(op, EXPR_FROM_COLUMN, EXPR_IS_SHORT_BINARY(arity, cost))                                                 \
-    EXPR_CASE(op, EXPR_FROM_ROW, EXPR_IS_SHORT_BINARY(arity, cost))                                                    \
-    case EXPR_##op << EXPR_OP_SHIFT | EXPR_FROM_CONSTANT:                                                              \
-        next = expr_step_##op(machine, next, word,                                                                     \
-                              EXPR_IS_SHORT_BINARY(arity, cost) ? EXPR_FROM_CONSTANT : expr_source_of(word), a);       \
-        break;
+#define OPERATION(op, name, parameters, arity, traits, cost, ...) EXPR_CASES(op, (arity) == 2 && (cost) <= 3)
 #include "core/expr/functions.inc"
         case EXPR_INDEX << EXPR_OP_SHIFT:
             FOR_EACH_PIXEL a->rows[j].at[i] =
