@@ -1,8 +1,7 @@
 # Formulas follow IEEE, so their interpreters have options of their own. Include it once kiln_core exists.
 
-# These keep choices from becoming branches and copies from becoming calls, so that the loops vectorise.
 set_source_files_properties(core/device/cpu/tiles_single.c core/device/cpu/tiles_double.c TARGET_DIRECTORY kiln_core
-    PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-thread-jumps;-fno-tree-loop-distribute-patterns")
+    PROPERTIES COMPILE_OPTIONS -fno-trapping-math) # Lets their loops vectorise.
 
 if(RAYKILN_HAS_CUDA)
     file(GLOB sources CONFIGURE_DEPENDS core/device/cuda/formulas/*.cu)

@@ -36,7 +36,10 @@ static expr_function *buckets[BUCKETS]; /* Open addressing; each has the first r
 static pthread_once_t indexed = PTHREAD_ONCE_INIT;
 
 static expr_function **bucket_for(token name) {
-    uint32_t place = token_hash(name);
+    uint32_t place = 0;
+    for (size_t i = 0; i < name.length; i++) {
+        place = place * 31 + (unsigned char)name.text[i];
+    }
     while (buckets[place % BUCKETS] && !token_is(name, buckets[place % BUCKETS]->name)) {
         place++;
     }

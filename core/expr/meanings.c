@@ -2,6 +2,7 @@
  * on each channel of a colour, where a scalar counts as three equal ones. */
 #include "core/expr/parser.h"
 
+#include "core/kernel/sampler.h"
 #include "core/scene/names.h"
 
 #include <math.h>
@@ -12,8 +13,13 @@
 
 /* ---- The formula's own names ---- */
 
+/* The parser's address, which no sender knows, keeps names from being chosen to share a bucket. */
 static uint32_t *bucket_of(parser *p, token name) {
-    return &p->buckets[token_hash(name) % BINDING_BUCKETS];
+    uint32_t hash = (uint32_t)((uintptr_t)p >> 4);
+    for (size_t i = 0; i < name.length; i++) {
+        hash = hash_bits(hash + (unsigned char)name.text[i]);
+    }
+    return &p->buckets[hash % BINDING_BUCKETS];
 }
 
 static bool spend_operations(parser *p, unsigned count) {
@@ -39,7 +45,8 @@ static void bind(parser *p, token name, expr_value value) {
 
 /* NULL if it has not been set. */
 static expr_value *bound_value(parser *p, token name) {
-    for (uint32_t i = *bucket_of(p, name); i > p->first_visible; i = p->bindings[i - 1].older) {
+    uint32_t newest = p->binding_count > p->first_visible ? *bucket_of(p, name) : 0;
+    for (uint32_t i = newest; i > p->first_visible; i = p->bindings[i - 1].older) {
         token bound = p->bindings[i - 1].name;
         if (bound.length == name.length && memcmp(bound.text, name.text, name.length) == 0) {
             return &p->bindings[i - 1].value;

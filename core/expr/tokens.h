@@ -39,14 +39,6 @@ static inline bool token_is(token name, const char *text) {
     return same == name.length && text[same] == 0;
 }
 
-static inline uint32_t token_hash(token name) {
-    uint32_t hash = 0;
-    for (size_t i = 0; i < name.length; i++) {
-        hash = hash * 31 + (unsigned char)name.text[i];
-    }
-    return hash;
-}
-
 double token_number(token number);
 
 /* Both count from 1, and columns count characters. */

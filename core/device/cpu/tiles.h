@@ -2,6 +2,11 @@
  * includes this gets that function's body. */
 #pragma once
 
+#if defined(CPU_TILE_FUNCTION) && !defined(__clang__)
+/* These keep choices from becoming branches, and copies from becoming calls. */
+#pragma GCC optimize("no-thread-jumps", "no-tree-loop-distribute-patterns", "no-trapping-math", "no-math-errno")
+#endif
+
 #include "core/expr/work.h"
 
 #define EXPR_COLUMNS 64
