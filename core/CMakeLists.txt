@@ -1,5 +1,5 @@
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET
-    libarchive libcjson libpng libjpeg libisal zlib nettle OpenEXR stb uuid)
+    libarchive libcjson libexif libpng libjpeg libisal zlib nettle OpenEXR stb uuid)
 find_library(EMBREE_LIBRARY NAMES embree4 embree3 REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 find_library(DRACO_LIBRARY draco REQUIRED)

@@ -6,8 +6,9 @@
 
 typedef struct {
     uint32_t width, height;
-    uint32_t stored_channels; /* 1, 3 or 4. */
-    image_data image;         /* If it has no pixels, `array` has them. */
+    uint32_t stored_channels;                      /* 1, 3 or 4. */
+    image_data image;                              /* If it has no pixels, `array` has them. */
+    bool is_transposed, flips_columns, flips_rows; /* To turn `image` upright. */
     npy_array array;
     double linear_of_code[256];
 } raster;

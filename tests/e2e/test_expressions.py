@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 from e2e.checks import events, png, problem, put_asset, wait_for_workers
 from harness import Daemon, Scene, wait_for
@@ -77,6 +77,15 @@ def test_an_input_comes_back_as_it_was(client, codes, precision):
         reply = client.post("/v1/render", filtering("photo(0, 0)", file), precision=precision)
         assert np.array_equal(png(reply), codes)
     np.testing.assert_allclose(client.image(reply.headers["Location"].rsplit("/")[-1]), linear(codes), rtol=1e-6)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photograph_is_turned_upright(client, orientation):
+    file, exif = io.BytesIO(), Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(PHOTO[..., 0]).save(file, "JPEG", exif=exif)
+    upright = np.asarray(ImageOps.exif_transpose(Image.open(file)))
+    assert np.array_equal(png(client.post("/v1/render", filtering("photo", file.getvalue()))), upright)
 
 
 def test_arrays_keep_their_values_in_any_layout(client):
