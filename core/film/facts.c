@@ -41,7 +41,7 @@ static const roster_object *objects_of(const scene_roster *roster, size_t *count
 }
 
 static uint32_t copies_of(const roster_object *object) {
-    return greater(object->instance_count, 1);
+    return object->has_instances ? object->instance_count : 1;
 }
 
 static sighting *find_sightings(const frame_results *results, const render_settings *render) {
@@ -116,9 +116,8 @@ static void print_instances(facts_writer *writer, const roster_object *object) {
     const affine *instances = (const affine *)writer->results->roster.parts[ROSTER_INSTANCES].data;
     print(writer, ", \"instances\": [");
     for (uint32_t i = 0; i < copies_of(object); i++) {
-        affine to_world = object->instance_count
-                              ? affine_then(&object->to_world, &instances[object->first_instance + i])
-                              : object->to_world;
+        affine to_world = object->has_instances ? affine_then(&object->to_world, &instances[object->first_instance + i])
+                                                : object->to_world;
         print(writer, "%s\n      {\"id\": %u", i ? "," : "", object->instance_id + i);
         print_matrix(writer, "object_to_world", &to_world);
         print_sighting(writer, object->instance_id + i, 1);

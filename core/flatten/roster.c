@@ -66,6 +66,7 @@ static size_t list_objects(scene_draft *draft, affine *out) {
             entry->instance_id = spec->instance_id;
             entry->first_instance = (uint32_t)listed;
             entry->instance_count = (uint32_t)spec->instance_count;
+            entry->has_instances = spec->instances != NULL;
             size_t copied = draft->skips[world] ? 0 : spec->instance_count;
             if (out && copied) {
                 memcpy(&out[count], spec->instances, copied * sizeof *out);

@@ -10,10 +10,10 @@ typedef struct {
     /* From the coordinates in its file or in the document, through `up`, `fit`, `transform` and `rest`. */
     affine to_world;
     uint32_t id;
-    uint32_t name;                           /* Where it starts in the names, or ROSTER_NO_NAME. */
-    uint32_t instance_id;                    /* Of its first copy. Those of the others follow. */
-    uint32_t first_instance, instance_count; /* The count is 0 for an object without "instances", which is one copy. */
-    uint32_t unused;
+    uint32_t name;        /* Where it starts in the names, or ROSTER_NO_NAME. */
+    uint32_t instance_id; /* Of its first copy. Those of the others follow. */
+    uint32_t first_instance, instance_count;
+    uint32_t has_instances; /* If not, it is one copy. An empty list is none. */
 } roster_object;
 
 typedef struct {

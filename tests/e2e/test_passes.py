@@ -156,6 +156,14 @@ def test_objects_that_share_an_id_keep_their_own_boxes(client):
     assert left["box"][2] < WIDTH / 2 < right["box"][0]
 
 
+def test_an_object_with_no_instances_does_not_take_the_next_ones_box(client):
+    absent, ball = Frame(client, from_front(scenes.sphere(instances=[]), scenes.sphere()), ["instance_id"]).facts[
+        "objects"
+    ]
+    assert (absent["box"], absent["pixels"], absent["instances"]) == (None, 0, [])
+    assert ball["pixels"] == ball["instances"][0]["pixels"] > 0
+
+
 def test_rays_stop_at_glass_and_pass_fog_and_what_is_mostly_clear(client):
     fog = {"type": "box", "min": [-9, -9, 2], "max": [9, 9, 3], "material": {"type": "fog", "density": 5}}
     veil = wall(1.5, material={"type": "pbr", "alpha": 0.3})
