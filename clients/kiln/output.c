@@ -164,7 +164,8 @@ bool output_file_open(output_file *file, const char *path) {
     if (file->is_direct) {
         file->stream = strcmp(path, "-") == 0 ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "we");
     } else if (file_draft_open(&file->draft, file->path, &error)) {
-        (void)fchmod(file->draft.fd, new_file_mode);
+        struct stat old;
+        (void)fchmod(file->draft.fd, stat(file->path, &old) == 0 ? old.st_mode & 0777 : new_file_mode);
         file->stream = fdopen(dup(file->draft.fd), "w");
     }
     if (file->stream) {

@@ -110,6 +110,9 @@ def test_it_overwrites_no_input_and_nothing_unasked(kiln):
     write(kiln.folder, {"cut.ply": scenes.ply()[:-3]})
     assert "cut.ply" in kiln.errors(3, "render", "cut.ply", "-o", "out.png")
     assert (kiln.folder / "out.png").read_text() == "old"
+    (kiln.folder / "out.png").chmod(0o600)
+    kiln("render", "red.gltf", *SMALL, "-o", "out.png")
+    assert (kiln.folder / "out.png").stat().st_mode & 0o777 == 0o600
     assert not list(kiln.folder.glob("*.tmp"))
 
 

@@ -45,7 +45,9 @@ def test_a_dict_gives_the_array_that_the_api_gives(ada, monkeypatch, tmp_path):
     assert (image.dtype, image.flags.writeable, image.job.state) == (np.float32, True, "done")
     assert (type(image * 2), type(image.mean()), image[:4]._repr_png_()) == (np.ndarray, np.float32, None)
     assert np.array_equal(pickle.loads(pickle.dumps(image)), image)
+    (tmp_path / "a.png").touch(0o600)
     image.save(tmp_path / "a.png")
+    assert (tmp_path / "a.png").stat().st_mode & 0o777 == 0o600
     shown = ada.post("/v1/render", scenes.BALL, seed=3).body
     assert image._repr_png_() == (tmp_path / "a.png").read_bytes() == shown
     assert Image.open(io.BytesIO(image.job._repr_png_())).size == (32, 24)

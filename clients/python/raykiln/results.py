@@ -7,6 +7,7 @@ import itertools
 import json
 import re
 import secrets
+import shutil
 import tarfile
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
@@ -32,6 +33,8 @@ def write_whole(path: Path, data: bytes) -> None:
     draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.tmp")
     try:
         draft.write_bytes(data)
+        with suppress(OSError):  # A private file stays private.
+            shutil.copymode(path, draft)
         draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)
