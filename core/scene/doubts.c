@@ -82,10 +82,8 @@ static bool *find_used_materials(frame_source *source) {
     size_t first = source->base_material_count;
     bool *used = reader_alloc(&source->change, source->frame.material_count - first, sizeof *used);
     for (const touched_object *each = source->touched; used && each < source->touched + source->touched_count; each++) {
-        const object_spec *object = &each->spec;
-        size_t changes = !each->is_removed && object_has_mesh(object) ? object->mesh.change_count : 0;
-        for (size_t i = 0; !each->is_removed && i <= changes; i++) {
-            uint32_t index = i < changes ? object->mesh.changes[i].material : object->material;
+        for (size_t i = 0; !each->is_removed && i < object_material_count(&each->spec); i++) {
+            uint32_t index = object_material_at(&each->spec, i);
             if (index >= first) {
                 used[index - first] = true;
             }

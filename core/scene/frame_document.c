@@ -112,8 +112,11 @@ bool frame_extract(frame_source *source) {
     }
     job_document *shown = &source->shown;
     size_t added = source->frame.material_count - source->base_material_count;
-    shown->materials = reader_alloc(&source->change, source->patched_count + 2 * added + source->touched_count,
-                                    sizeof *shown->materials);
+    size_t most_materials = source->patched_count + added;
+    for (const touched_object *each = source->touched; each < source->touched + source->touched_count; each++) {
+        most_materials += each->is_removed ? 0 : object_material_count(&each->spec);
+    }
+    shown->materials = reader_alloc(&source->change, most_materials, sizeof *shown->materials);
     shown->objects = reader_alloc(&source->change, source->touched_count, sizeof *shown->objects);
     shown->material_count = shown->light_count = 0;
     shown->environment = source->changes_environment ? shown->environment : NO_ENVIRONMENT;

@@ -131,10 +131,10 @@ static bool add_slot(reader *r, frame_source *source, const char *name, uint32_t
 
 /* Even a material that nothing uses has its say in the choice of kernel and in the film's unit. */
 static bool blank_own_materials(reader *r, frame_source *source, const object_spec *before) {
-    bool ok = !frame_is_own_material(source, before->material) ||
-              patch_material(r, source, before->material, &BLANK_MATERIAL);
-    for (size_t i = 0; ok && object_has_mesh(before) && i < before->mesh.change_count; i++) {
-        ok = patch_material(r, source, before->mesh.changes[i].material, &BLANK_MATERIAL);
+    bool ok = true;
+    for (size_t i = 0; ok && i < object_material_count(before); i++) {
+        uint32_t index = object_material_at(before, i);
+        ok = !frame_is_own_material(source, index) || patch_material(r, source, index, &BLANK_MATERIAL);
     }
     return ok;
 }

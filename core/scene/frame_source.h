@@ -110,6 +110,15 @@ static inline object_slot *frame_slot(const frame_source *source, size_t index) 
     return (object_slot *)source->objects.items + index;
 }
 
+/* An object names its own material, and then one for each change to its model's. */
+static inline size_t object_material_count(const object_spec *object) {
+    return 1 + (object_has_mesh(object) ? object->mesh.change_count : 0);
+}
+
+static inline uint32_t object_material_at(const object_spec *object, size_t index) {
+    return index ? object->mesh.changes[index - 1].material : object->material;
+}
+
 /* Whether the base's material at this index was written in an object, and so belongs to it. */
 static inline bool frame_is_own_material(const frame_source *source, uint32_t index) {
     return index >= source->named_material_count && index != source->base.default_material;

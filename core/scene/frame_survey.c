@@ -6,10 +6,13 @@
 #define ORDINARY_SCALE 100.0
 
 void frame_count_user(frame_source *source, const object_spec *object, int step) {
-    if (object->material < source->named_material_count) {
-        material_slot *slot = &source->materials[object->material];
-        slot->users += step;
-        slot->users_without_file += object_has_mesh(object) && object->mesh.file != NO_FILE ? 0 : step;
+    for (size_t i = 0; i < object_material_count(object); i++) {
+        uint32_t index = object_material_at(object, i);
+        if (index < source->named_material_count) {
+            material_slot *slot = &source->materials[index];
+            slot->users += step;
+            slot->users_without_file += object_has_mesh(object) && object->mesh.file != NO_FILE ? 0 : step;
+        }
     }
 }
 

@@ -27,6 +27,27 @@ def test_frames_of_a_random_dataset_are_the_same_jobs_sent_alone(client):
     datasets.check_frames_against_single_jobs(client, 16, width=32, height=24, samples=2)
 
 
+PAINTED = {
+    "camera": {"from": [1, 1, 4], "at": [0, 0.5, 0]},
+    "materials": {"red": {"color": [0.8, 0.1, 0.1]}, "blue": {"color": [0.1, 0.1, 0.8]}},
+    "objects": [{"name": "tent", **scenes.mesh_file("tent.obj", materials={"Pole": "red"})}],
+    "render": {**scenes.SMALL, "seed": 0},
+}
+
+
+@pytest.mark.parametrize("tent", [{"transform": {"scale": 1.2}}, {"materials": {"Pole": "blue", "Cloth": "blue"}}])
+def test_a_frames_model_keeps_the_named_materials_of_its_parts(client, tent):
+    change = {"objects": {"tent": tent}}
+    batch = finished(client, Scene({**PAINTED, "frames": [change]}, datasets.FILES))
+    expected = client.render(Scene(datasets.alone(PAINTED, change, 0), datasets.FILES))
+    assert np.array_equal(client.image(batch), expected)
+
+
+def test_a_material_that_a_models_part_uses_cannot_be_removed(client):
+    scene = Scene({**PAINTED, "frames": [{"materials": {"red": None}}]}, datasets.FILES)
+    assert client.post("/v1/jobs", scene).expect(422).json()["errors"][0]["pointer"] == "/frames/0/materials/red"
+
+
 def test_a_turntable_keeps_its_distance_and_is_the_same_as_each_orbit_alone(client):
     plank = {"type": "box", "min": [-3, -0.1, -0.2], "max": [3, 0.1, 0.2]}
     job_id = finished(client, scenes.of(plank, frames={"orbit": 6}))
