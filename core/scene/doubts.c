@@ -3,10 +3,6 @@
 
 #include <stdio.h>
 
-enum {
-    MOST_SUGGESTIONS = 4096
-};
-
 static void doubt_id(kiln_error *doubt, uint32_t id, const char *other) {
     error_set(
         doubt, ERROR_INVALID,

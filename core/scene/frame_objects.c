@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-enum {
-    MOST_SUGGESTIONS = 4096
-};
-
 /* Notes that the frame has something else in the place of one of the base's materials. */
 static bool patch_material(reader *r, frame_source *source, uint32_t index, const material_spec *spec) {
     uint32_t *patched = reader_grow(r, source->patched, source->patched_count, &source->patched_capacity, sizeof index);

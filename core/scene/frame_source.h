@@ -11,6 +11,10 @@
 #include "core/scene/json_lines.h"
 #include "core/scene/parts.h"
 
+enum {
+    MOST_SUGGESTIONS = 4096 /* Of the base's names, for one that is misspelt. */
+};
+
 /* A name that an object has in the base or in any frame. */
 typedef struct {
     const char *name;
