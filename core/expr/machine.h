@@ -114,6 +114,7 @@ KERNEL_FN const expr_word *expr_word_after(const expr_word *at, uint32_t source)
 #if defined(__CUDACC__) && EXPR_ROWS > 1
 /* With a tile in registers, a short binary operation has a copy for each source, so that nothing is moved. A copy of a
  * long one for each pixel would overflow the instruction cache, so it is called for each row. */
+#define EXPR_CASE_OF(code) (code)
 #define EXPR_CASE(op, source, is_apart)                                                                                \
     case EXPR_##op << EXPR_OP_SHIFT | (source):                                                                        \
         if (is_apart) {                                                                                                \
@@ -142,8 +143,9 @@ KERNEL_FN const expr_word *expr_word_after(const expr_word *at, uint32_t source)
 /* Keeps nvcc from moving work on this value to where every word would pay for it. */
 #define EXPR_SETTLE(value) asm volatile("" : "+r"(value))
 #else
+#define EXPR_CASE_OF(code) ((code) >> EXPR_OP_SHIFT)
 #define EXPR_CASES(op, is_short_binary)                                                                                \
-    case EXPR_##op << EXPR_OP_SHIFT...(EXPR_##op << EXPR_OP_SHIFT | EXPR_FROM_CONSTANT):                               \
+    case EXPR_##op:                                                                                                    \
         EXPR_STEP(op, expr_source_of(word));
 #define EXPR_APPLY(op, arity, cost, a) EXPR_ON_ROW(op, arity, a);
 #define EXPR_SETTLE(value)
@@ -177,10 +179,10 @@ KERNEL_FN const expr_word *expr_word_after(const expr_word *at, uint32_t source)
 KERNEL_FN const expr_word *expr_run(const expr_machine *machine, const expr_word *next, expr_tile *a) {
     for (;;) {
         expr_word word = *next;
-        switch (word.code % EXPR_KEEPS) {
+        switch (EXPR_CASE_OF(word.code % EXPR_KEEPS)) {
 #define OPERATION(op, name, parameters, arity, traits, cost, ...) EXPR_CASES(op, (arity) == 2 && (cost) <= 3)
 #include "core/expr/functions.inc"
-        case EXPR_INDEX << EXPR_OP_SHIFT:
+        case EXPR_CASE_OF(EXPR_INDEX << EXPR_OP_SHIFT):
             FOR_EACH_PIXEL a->rows[j].at[i] =
                 (expr_real)((int32_t)(machine->first_index + word.operand) + j * EXPR_COLUMNS + i);
             next++;
