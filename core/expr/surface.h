@@ -11,7 +11,8 @@
 KERNEL_CALL rgb expr_surface_value(const expr_word *words, vec2 uv, vec3 position, vec3 normal) {
     expr_context context = {{uv.x, uv.y, position.x, position.y, position.z, normal.x, normal.y, normal.z}, 0, NULL};
     expr_row slots[EXPR_SURFACE_SLOTS];
-    expr_machine machine = {&context, slots, slots + EXPR_NEAR_SLOTS, NULL, 0, 0, 0, 0};
+    /* No word reads the table, so any will do. */
+    expr_machine machine = {&context, slots, slots + EXPR_NEAR_SLOTS, context.facts, 0, 0, 0, 0};
     expr_header header = expr_header_of(words);
     const expr_word *next = words + header.pixel_program;
     rgb color = v3_all(0);

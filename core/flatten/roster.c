@@ -68,7 +68,7 @@ static size_t list_objects(scene_draft *draft, affine *out) {
             entry->instance_count = (uint32_t)spec->instance_count;
             entry->has_instances = spec->instances != NULL;
             size_t copied = draft->skips[world] ? 0 : spec->instance_count;
-            if (out && copied) {
+            if (out && copied && spec->instances) {
                 memcpy(&out[count], spec->instances, copied * sizeof *out);
             }
             listed += spec->instance_count;
