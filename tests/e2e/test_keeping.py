@@ -99,7 +99,12 @@ def test_a_job_outlasts_a_shortage_of_descriptors(own_daemon):
     connection.request("GET", f"/v1/jobs/{job}", headers=client.credentials())
     connection.getresponse().read()
     limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
-    taken = {int(each.name) for each in Path(f"/proc/{pid}/fd").iterdir()}
+    taken = set()
+    for each in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            # A socket may be about to close, so the limit must not leave its number free.
+            if int(each.name) <= 2 or not str(each.readlink()).startswith("socket:"):
+                taken.add(int(each.name))
     resource.prlimit(pid, resource.RLIMIT_NOFILE, (min(set(range(len(taken) + 1)) - taken), limits[1]))
     connection.request("POST", f"/v1/jobs/{job}/resume", headers=client.credentials())
     wait_for(lambda: "Too many open files" in own_daemon.log(), "the shortage")

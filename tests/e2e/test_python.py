@@ -162,7 +162,7 @@ def test_exceptions_and_warnings_carry_the_servers_message(kiln, ada):
         kiln.render(scenes.of(scenes.mesh_file(scenes.ply()[:-3])))
     with pytest.warns(raykiln.RenderWarning, match="lines") as warned:
         kiln.render(scenes.of(scenes.mesh_file(tools.OBJ.replace("usemtl paint", "l 1 2").encode())))
-    assert warned[0].filename == __file__
+    assert warned.pop(raykiln.RenderWarning).filename == __file__
     with pytest.raises(raykiln.AccessError):
         raykiln.Client(ada.url, "wrong").devices()
     with pytest.raises(raykiln.NotFoundError):

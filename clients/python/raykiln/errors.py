@@ -73,7 +73,7 @@ ERROR_OF_STATUS: dict[int, type[RaykilnError]] = {
 
 def warn(message: str) -> None:
     """Attributed to the first caller outside the package."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in (__package__, "contextlib"):
-        level, frame = level + 1, frame.f_back
+    level = 1
+    while sys._getframe(level - 1).f_globals.get("__package__") == __package__ and sys._getframe(level - 1).f_back:
+        level += 1
     warnings.warn(plain(message), RenderWarning, stacklevel=level)
