@@ -34,8 +34,7 @@ static uint32_t divide_up(uint32_t count, uint32_t size) {
     return (count + size - 1) / size;
 }
 
-uint64_t device_measure_canvas(device_kind kind, const canvas_spec *spec) {
-    (void)kind;
+uint64_t device_measure_canvas(const canvas_spec *spec) {
     const formula_image painted = {spec->width, spec->height, 3, NULL};
     uint64_t bytes =
         GROUP_BYTES + CANVAS_SLOT_BYTES + planes_bytes(spec->target ? spec->target : &painted, spec->precision);

@@ -29,7 +29,7 @@ static inline size_t planes_bytes(const formula_image *image, expr_precision pre
 typedef struct device_canvas device_canvas;
 
 /* The most memory that a canvas takes on a device. It reads no planes, and touches no device. */
-uint64_t device_measure_canvas(device_kind kind, const canvas_spec *spec);
+uint64_t device_measure_canvas(const canvas_spec *spec);
 
 /* The planes must last as long as the canvas. */
 device_canvas *device_canvas_begin(device *target, const canvas_spec *spec, kiln_error *error);

@@ -1,4 +1,5 @@
 /* frame.json. It is printed as it goes, since a tree of a million instances would take gigabytes. */
+#include "core/base/integers.h"
 #include "core/base/limits.h"
 #include "core/film/data_png.h"
 #include "core/film/results.h"
@@ -18,14 +19,6 @@ typedef struct {
     sighting *sightings; /* By instance ID; NULL with no ID pass. */
     sink_stream out;
 } facts_writer;
-
-static uint32_t lesser(uint32_t a, uint32_t b) {
-    return a < b ? a : b;
-}
-
-static uint32_t greater(uint32_t a, uint32_t b) {
-    return a > b ? a : b;
-}
 
 static sighting sighting_join(sighting a, sighting b) {
     if (!a.pixels || !b.pixels) {

@@ -1,5 +1,7 @@
 #include "core/scene/names.h"
 
+#include "core/base/integers.h"
+
 #include <ctype.h>
 #include <search.h>
 #include <stdio.h>
@@ -53,10 +55,6 @@ void name_index_free(name_index *index) {
     index->root = NULL;
 }
 
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 static bool same_letter(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
@@ -68,11 +66,11 @@ static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t 
         for (size_t j = 0; j <= b_size; j++) {
             size_t best = i + j;
             if (i > 0 && j > 0) {
-                best = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
-                               cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+                best = lesser(lesser(cost[i - 1][j], cost[i][j - 1]) + 1,
+                              cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
             }
             if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1])) {
-                best = smaller(best, cost[i - 2][j - 2] + 1);
+                best = lesser(best, cost[i - 2][j - 2] + 1);
             }
             cost[i][j] = best;
         }
@@ -87,9 +85,9 @@ void near_miss_offer(near_miss *miss, const char *candidate) {
         return;
     }
     size_t distance = edit_distance(miss->written, written_size, candidate, size);
-    size_t allowed = smaller((written_size + size) / 5, 3);
+    size_t allowed = lesser((written_size + size) / 5, 3);
     bool one_starts_other =
-        smaller(written_size, size) >= 3 && strncasecmp(miss->written, candidate, smaller(written_size, size)) == 0;
+        lesser(written_size, size) >= 3 && strncasecmp(miss->written, candidate, lesser(written_size, size)) == 0;
     if ((distance <= allowed || one_starts_other) && (!miss->meant || distance < miss->distance)) {
         miss->meant = candidate;
         miss->distance = distance;

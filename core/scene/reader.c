@@ -51,19 +51,19 @@ bool reader_gave_up(const reader *r) {
     return r->failed && r->errors->count == ERROR_LIST_CAPACITY;
 }
 
-static bool report(reader *r, error_code code, const char *message) {
+static bool report(reader *r, const kiln_error *cause) {
     kiln_error *error = error_list_add(r->errors);
     char pointer[sizeof error->pointer];
     reader_pointer(r, pointer, sizeof pointer);
     r->failed = true;
-    error_set(error, code, "%s", message);
+    *error = *cause;
     return error_locate(error, "%s", pointer);
 }
 
 __attribute__((format(printf, 2, 0))) static void report_invalid(reader *r, const char *format, va_list arguments) {
-    char message[sizeof r->errors->overflow.message];
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    report(r, ERROR_INVALID, message);
+    kiln_error error;
+    error_set_from_list(&error, ERROR_INVALID, format, arguments);
+    report(r, &error);
 }
 
 bool reader_fail(reader *r, const char *format, ...) {
@@ -123,7 +123,7 @@ bool reader_unknown(reader *r, const char *what, const near_miss *miss, const na
 }
 
 bool reader_fail_with(reader *r, const kiln_error *error) {
-    return report(r, error->code, error->message);
+    return report(r, error);
 }
 
 bool reader_duplicate(reader *r) {
@@ -132,9 +132,9 @@ bool reader_duplicate(reader *r) {
 }
 
 bool reader_too_many(reader *r, const char *what, size_t limit) {
-    char message[128];
-    (void)snprintf(message, sizeof message, "a job may have at most %zu %s", limit, what);
-    return report(r, ERROR_TOO_LARGE, message);
+    kiln_error error;
+    error_set(&error, ERROR_TOO_LARGE, "a job may have at most %zu %s", limit, what);
+    return report(r, &error);
 }
 
 bool reader_no_memory(reader *r) {

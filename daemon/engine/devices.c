@@ -1,5 +1,6 @@
 #include "daemon/engine/devices.h"
 
+#include "core/base/integers.h"
 #include "core/denoise/denoise.h"
 #include "daemon/engine/dispatcher.h"
 #include "daemon/engine/supervisor.h"
@@ -37,10 +38,6 @@ bool devices_wanted_off(const service *daemon, const worker *self) {
 uint64_t devices_host_bytes(const service *daemon) {
     uint64_t set = daemon->engine.settings.host_memory_bytes;
     return set ? set : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
-}
-
-static uint64_t lesser(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
 }
 
 static unsigned other_cpu_workers(const service *daemon, const worker *self) {

@@ -36,7 +36,7 @@ bool easel_set_up(easel *self, seat_job *job, kiln_error *error) {
     easel_free(self);
     return formula_images_map(path_in_scene(shop->root, &order->scene, "").text, &order->view, &self->images, error) &&
            load_tapes(self, shop->root, order, error) &&
-           seat_check_room(job, device_measure_canvas(shop->kind, &self->images.spec), error) &&
+           seat_check_room(job, device_measure_canvas(&self->images.spec), error) &&
            (self->canvas = device_canvas_begin(shop->target, &self->images.spec, error));
 }
 

@@ -50,9 +50,10 @@ static uint64_t bytes_of_scores(const job_record *record) {
 }
 
 static uint64_t render_bytes(device_kind kind, const job_view *view) {
+    (void)kind; /* A canvas is laid out alike on every device. */
     const canvas_spec bare = {
         .width = view->render.width, .height = view->render.height, .precision = view->formulas.precision};
-    return device_measure_canvas(kind, &bare);
+    return device_measure_canvas(&bare);
 }
 
 static bool measure_images(device_kind kind, const char *folder, const job_view *view, uint64_t *bytes,
@@ -60,7 +61,7 @@ static bool measure_images(device_kind kind, const char *folder, const job_view 
     mapped_canvas images;
     bool ok = formula_images_map(folder, view, &images, error);
     if (ok) {
-        uint64_t all = device_measure_canvas(kind, &images.spec), bare = render_bytes(kind, view);
+        uint64_t all = device_measure_canvas(&images.spec), bare = render_bytes(kind, view);
         *bytes = all > bare ? all - bare : 0;
     }
     formula_images_unmap(&images);

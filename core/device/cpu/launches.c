@@ -1,5 +1,6 @@
 #include "core/device/cpu/launches.h"
 
+#include "core/base/integers.h"
 #include "core/base/parallel.h"
 
 #include <stdatomic.h>
@@ -19,10 +20,6 @@ static double now_ms(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
-static size_t lesser(size_t a, size_t b) {
-    return a < b ? a : b;
 }
 
 static void work_until_deadline(void *context, size_t thread) {
