@@ -12,7 +12,8 @@ from harness import Scene
 
 OWN_SCENES = Path(__file__).resolve().parent / "scenes"
 SAMPLES = Path(os.environ["RAYKILN_SAMPLES"]) if os.environ.get("RAYKILN_SAMPLES") else None
-RECORDED_PEER = "Mitsuba 3.8.0 as recorded on an H100 80GB HBM3, not run here"
+RECORDED_CARD = "H100"
+RECORDED_PEER = f"Mitsuba 3.8.0 as recorded on an {RECORDED_CARD} 80GB HBM3, not run here"
 
 
 @dataclass(frozen=True)

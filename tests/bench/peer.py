@@ -1,8 +1,11 @@
 """Times Mitsuba, in a process for each scene so that one which hangs can be stopped.
 
-The process loads its scene and renders it with two seeds, which compiles its kernels, and prints a line. When it is
-sent a line, it times the second again, saves both images and prints its report. So several processes can warm up
+The process loads its scene and renders it with one seed, which compiles its kernels, and prints a line. When it is
+sent a line, it times another seed, saves both images and prints its report. So several processes can warm up
 together, and each still has the device to itself while it is timed.
+
+For each render, the `cuda` and `llvm` variants record their kernel and write out its code again, which takes seconds if
+the scene has many shapes. That is part of compiling, so their time is that of the kernels alone.
 """
 
 import importlib
@@ -38,8 +41,11 @@ class Settings:
 @dataclass(frozen=True)
 class Result:
     source: str
+    variant: str
     seconds: float
     noise: float
+    call_seconds: float | None = None  # With the time that it takes to record its kernel.
+    processor_seconds: float | None = None  # Of that call, on all threads.
 
 
 class PeerError(Exception):
@@ -86,8 +92,8 @@ class Peer:
         agrees, verdict = self._scene.judge(a, b)
         if not agrees:
             print(f"{self._scene.name}: Mitsuba's own render against the reference: {verdict}", file=sys.stderr)
-        source = f"Mitsuba {report['version']} ({self._settings.variant}, {SAMPLER}), run here"
-        return Result(source, report["seconds"], compare.noise(a, b))
+        source = f"Mitsuba {report.pop('version')} with its {SAMPLER} sampler, run here"
+        return Result(source, self._settings.variant, noise=compare.noise(a, b), **report)
 
     def _read_line(self, seconds: float) -> bytes:
         assert self._process.stdout
@@ -124,23 +130,27 @@ def serve(variant: str, folder: Path, width: str, height: str) -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Mitsuba logs to standard output.
     drjit, mitsuba = importlib.import_module("drjit"), importlib.import_module("mitsuba")
     mitsuba.set_variant(variant)
+    drjit.set_thread_count(len(os.sched_getaffinity(0)))
+    drjit.set_flag(drjit.JitFlag.KernelHistory, True)
     scene = mitsuba.load_file(str(folder / "scene.xml"), spp=SAMPLES, width=width, height=height, sampler=SAMPLER)
 
-    def render(seed: int) -> tuple[compare.Image, float]:
-        start = time.perf_counter()
+    def render(seed: int) -> tuple[compare.Image, dict[str, float]]:
+        drjit.kernel_history_clear()
+        start, processor_start = time.perf_counter(), time.process_time()
         image = mitsuba.render(scene, seed=seed)
         drjit.eval(image)
         drjit.sync_thread()
-        seconds = time.perf_counter() - start
-        return np.array(image), seconds
+        call, processor = time.perf_counter() - start, time.process_time() - processor_start
+        kernels = sum(kernel["execution_time"] for kernel in drjit.kernel_history()) / 1e3
+        seconds = call if variant.startswith("scalar") else kernels
+        return np.array(image), {"seconds": seconds, "call_seconds": call, "processor_seconds": processor}
 
     first, _ = render(1)
-    render(2)  # Compiling is not always over after the first render.
     print("warm", file=replies)
     if sys.stdin.readline():
-        second, seconds = render(2)
+        second, times = render(2)
         np.save(folder / "images.npy", np.stack([first, second]))
-        print(json.dumps({"version": mitsuba.__version__, "seconds": seconds}), file=replies)
+        print(json.dumps({"version": mitsuba.__version__, **times}), file=replies)
 
 
 if __name__ == "__main__":
