@@ -67,13 +67,14 @@ class Stopwatch:
 
     def __init__(self, client: Client, scene: Benchmark) -> None:
         self._client = client
-        self._query = {"format": "npy", **scene.size()}
+        self._query = scene.size()
         self._body, content_type = scene.load().encode()
         self._headers = {**client.credentials(), "Content-Type": content_type}
         self._buffer = bytearray(scene.width * scene.height * 3 * np.float32().itemsize + NPY_HEADER_ROOM)
 
-    def render(self, samples: int, seed: int) -> Render:
-        path = with_query("/v1/render", {**self._query, "samples": samples, "seed": seed})
+    def request(self, **query: object) -> tuple[Reply, float, Json]:
+        """The reply, its seconds and the job."""
+        path = with_query("/v1/render", {**self._query, **query})
         with closing(self._client.connect()) as connection:
             start = time.perf_counter()
             connection.request("POST", path, self._body, self._headers)
@@ -81,7 +82,10 @@ class Stopwatch:
             size = response.readinto(self._buffer)
             seconds = time.perf_counter() - start
         reply = Reply(response.status, response.headers, bytes(memoryview(self._buffer)[:size])).expect(200)
-        job = self._client.get(reply.headers["Location"]).expect(200).json()
+        return reply, seconds, self._client.get(reply.headers["Location"]).expect(200).json()
+
+    def render(self, samples: int, seed: int) -> Render:
+        reply, seconds, job = self.request(format="npy", samples=samples, seed=seed)
         return Render(reply.pixels().astype(float), seconds, job)
 
 
