@@ -19,8 +19,13 @@ target_compile_options(kiln_core PUBLIC $<$<COMPILE_LANGUAGE:C>:-fno-math-errno>
 set_source_files_properties(film/tonemap.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math) # Lets its loops vectorise.
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    set_source_files_properties(device/cpu/backend.c device/cpu/guides.c device/cpu/passes.c
-        PROPERTIES COMPILE_OPTIONS -march=x86-64-v2) # Inlines floorf.
+    set(cpu_builds device/cpu/paths.c) # See device/cpu/builds.h.
+    set_source_files_properties(${cpu_builds} device/cpu/guides.c device/cpu/passes.c
+        PROPERTIES COMPILE_OPTIONS -msse4.2) # Inlines floorf.
+    add_library(kiln_core_avx2 OBJECT ${cpu_builds})
+    target_compile_definitions(kiln_core_avx2 PRIVATE CPU_BUILD_AVX2)
+    target_compile_options(kiln_core_avx2 PRIVATE -march=x86-64-v3 -fno-math-errno)
+    target_sources(kiln_core PRIVATE $<TARGET_OBJECTS:kiln_core_avx2>)
 endif()
 if(RAYKILN_HAS_CUDA)
     target_include_directories(kiln_core SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})

@@ -5,13 +5,13 @@
 #include "core/device/cpu/launches.h"
 #include "core/device/cpu/noise.h"
 #include "core/device/cpu/passes.h"
+#include "core/device/cpu/paths.h"
 #include "core/device/cpu/scenes.h"
-#include "core/kernel/path.h"
 
 #include <stdlib.h>
 
 enum {
-    PATHS_PER_TURN = 64
+    PATHS_PER_TURN = 256
 };
 
 static void *cpu_allocate(device_render *render, size_t bytes, kiln_error *error) {
@@ -28,55 +28,6 @@ static void cpu_release(device_render *render, void *memory) {
     free(memory);
 }
 
-static ray_hit trace_shadow(const ray_scene *world, bool nearest, const shadow_ray *shadow, float time) {
-    if (nearest) {
-        return rays_closest(world, shadow->ray, shadow->t_end, time);
-    }
-    return (ray_hit){.primitive = rays_blocked(world, shadow->ray, shadow->t_end) ? 0 : NO_INDEX};
-}
-
-static inline __attribute__((always_inline)) void trace_samples(const device_render *render, uint32_t features,
-                                                                uint32_t pixel, const pixel_work *work) {
-    const frame_view *frame = &render->frame;
-    const scene_view *scene = &render->scene->view;
-    const ray_scene *world = ((const cpu_scene *)render->scene)->world;
-    film_pixel sums = render->film[pixel];
-    for (uint32_t i = 0; i < work->sample_count; i++) {
-        path p;
-        path_begin(&p, frame, features, pixel, work->first_sample + i);
-        while (p.goes_on) {
-            shadow_ray shadow =
-                path_shade(&p, scene, frame, features, rays_closest(world, p.next, INFINITY, p.extras.time));
-            for (bool goes_on = shadow.t_end > 0; goes_on;) {
-                bool nearest = shadow_wants_nearest(&p, scene, features) || frame->features & FEATURE_MOTION;
-                ray_hit hit = trace_shadow(world, nearest, &shadow, p.extras.time);
-                goes_on = shadow_follow(&p, scene, frame, features, &shadow, hit);
-            }
-        }
-        path_finish(&p, frame, &sums);
-    }
-    render->film[pixel] = sums;
-}
-
-typedef struct {
-    const device_render *render;
-    const pixel_work *work;
-} pixel_task;
-
-static void trace_pixel(void *context, unsigned thread, size_t item) {
-    (void)thread;
-    const pixel_task *task = context;
-    const pixel_work *work = task->work;
-    uint32_t pixel = work->list ? work->list[work->first + item] : work->first + (uint32_t)item;
-    if (task->render->frame.features & FEATURE_FORMULAS) {
-        trace_samples(task->render, FEATURE_ALL, pixel, work);
-    } else if (task->render->frame.features & (FEATURE_MATERIALS | FEATURE_MOTION)) {
-        trace_samples(task->render, FEATURE_ALL & ~FEATURE_FORMULAS, pixel, work);
-    } else {
-        trace_samples(task->render, FEATURE_SPHERES | FEATURE_INSTANCES | FEATURE_LIGHTS, pixel, work);
-    }
-}
-
 static bool cpu_trace(device_render *render, const pixel_work *work, launch_observer observe, void *context,
                       kiln_error *error) {
     (void)error;
@@ -84,8 +35,8 @@ static bool cpu_trace(device_render *render, const pixel_work *work, launch_obse
                        .items_per_turn = 1 + (PATHS_PER_TURN - 1) / work->sample_count,
                        .paths_per_item = work->sample_count,
                        .threads = parallel_core_count(),
-                       .body = trace_pixel,
-                       .context = &(pixel_task){render, work}};
+                       .body = BEST_BUILD(paths_trace),
+                       .context = &(path_job){render, work}};
     cpu_work_run(&pixels, observe, context);
     return true;
 }

@@ -63,13 +63,15 @@ static const void *upload(device_canvas *canvas, canvas_buffer *buffer, const vo
     return download(canvas, bytes, size, error);
 }
 
-static void run_tile(void *context, unsigned thread, size_t pass) {
+static void run_tiles(void *context, unsigned thread, cpu_items *passes) {
     const tile_loop *loop = context;
     const formula_work *work = loop->work;
-    double error = (work->precision == EXPR_DOUBLE ? cpu_tile_in_double : cpu_tile_in_single)(
-        work, pass / work->passes, pass % work->passes, loop->slots + thread * loop->slot_bytes);
-    if (work->stage == STAGE_SCORE) {
-        work->errors[pass] = error;
+    for (size_t pass = 0; cpu_items_next(passes, &pass);) {
+        double error = (work->precision == EXPR_DOUBLE ? cpu_tile_in_double : cpu_tile_in_single)(
+            work, pass / work->passes, pass % work->passes, loop->slots + thread * loop->slot_bytes);
+        if (work->stage == STAGE_SCORE) {
+            work->errors[pass] = error;
+        }
     }
 }
 
@@ -86,7 +88,7 @@ static bool run(device_canvas *canvas, const formula_work *work, launch_observer
                                        .items_per_turn = 1 + COST_PER_TURN / work->cost,
                                        .paths_per_item = 1,
                                        .threads = threads,
-                                       .body = run_tile,
+                                       .body = run_tiles,
                                        .context = &loop},
                            observe, context);
     return true;

@@ -16,22 +16,36 @@ typedef struct {
     double deadline_ms;
 } cpu_launch;
 
+struct cpu_items {
+    cpu_launch *launch;
+    size_t next, end; /* What is left of the thread's turn. */
+};
+
 static double now_ms(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
+bool cpu_items_next(cpu_items *items, size_t *item) {
+    cpu_launch *launch = items->launch;
+    const cpu_work *work = launch->work;
+    /* Each thread has one turn however late it starts, so that a launch always gets somewhere. */
+    if (items->next == items->end &&
+        (!items->end || (items->end < work->item_count && now_ms() < launch->deadline_ms))) {
+        items->next = lesser(atomic_fetch_add(&launch->next_item, work->items_per_turn), work->item_count);
+        items->end = lesser(items->next + work->items_per_turn, work->item_count);
+    }
+    if (items->next == items->end) {
+        return false;
+    }
+    *item = items->next++;
+    return true;
+}
+
 static void work_until_deadline(void *context, size_t thread) {
     cpu_launch *launch = context;
-    const cpu_work *work = launch->work;
-    size_t first = 0;
-    do {
-        first = atomic_fetch_add(&launch->next_item, work->items_per_turn);
-        for (size_t item = first; item < lesser(first + work->items_per_turn, work->item_count); item++) {
-            work->body(work->context, thread, item);
-        }
-    } while (first < work->item_count && now_ms() < launch->deadline_ms);
+    launch->work->body(launch->work->context, thread, &(cpu_items){.launch = launch});
 }
 
 bool cpu_work_run(const cpu_work *work, launch_observer observe, void *context) {

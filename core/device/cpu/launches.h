@@ -3,12 +3,19 @@
 
 #include "core/device/device.h"
 
+/* The items that fall to one thread in one launch. It must finish all that it takes. */
+typedef struct cpu_items cpu_items;
+/* Returns false once there are no more. */
+bool cpu_items_next(cpu_items *items, size_t *item);
+
+typedef void cpu_work_body(void *context, unsigned thread, cpu_items *items);
+
 typedef struct {
     size_t item_count;
     size_t items_per_turn; /* Between two looks at the clock. */
     uint64_t paths_per_item;
     unsigned threads;
-    void (*body)(void *context, unsigned thread, size_t item);
+    cpu_work_body *body;
     void *context;
 } cpu_work;
 

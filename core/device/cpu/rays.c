@@ -277,3 +277,13 @@ bool rays_blocked(const ray_scene *scene, ray r, float t_end) {
     }
     return query.tfar < 0;
 }
+
+void rays_trace(const ray_scene *scene, ray_query *queries, uint32_t count, bool any_hit) {
+    for (ray_query *query = queries; query < queries + count; query++) {
+        if (any_hit && !(scene->view.constants.features & FEATURE_MOTION)) {
+            query->hit.primitive = rays_blocked(scene, query->ray, query->hit.t) ? 0 : NO_INDEX;
+        } else {
+            query->hit = rays_closest(scene, query->ray, query->hit.t, query->hit.time);
+        }
+    }
+}

@@ -18,6 +18,22 @@ void rays_forget(ray_scene *scene, size_t first, size_t end);
 /* Takes NULL. */
 void rays_free(ray_scene *scene);
 
+enum {
+    RAY_BATCH = 128
+};
+
+typedef struct {
+    ray ray;
+    ray_hit hit;
+} ray_query;
+
+static inline ray_query ray_query_of(ray r, float t_end, float time) {
+    return (ray_query){r, {.t = t_end, .primitive = NO_INDEX, .instance = NO_INDEX, .time = time}};
+}
+
+/* Finds the hits of up to RAY_BATCH rays. With `any_hit`, it tells only whether each has one. */
+void rays_trace(const ray_scene *scene, ray_query *queries, uint32_t count, bool any_hit);
+
 ray_hit rays_closest(const ray_scene *scene, ray r, float t_end, float time);
 /* For a scene in which nothing moves. */
 bool rays_blocked(const ray_scene *scene, ray r, float t_end);

@@ -1,0 +1,122 @@
+/* A thread keeps a batch of paths going, and takes them through each stage together, so that their rays can be traced
+ * side by side. A path that ends gives its place to the next sample. */
+#include "core/device/cpu/paths.h"
+
+#include "core/device/cpu/scenes.h"
+#include "core/kernel/path.h"
+
+typedef struct {
+    const frame_view *frame;
+    const scene_view *scene;
+    const ray_scene *world;
+    film_pixel *film;
+    const pixel_work *work;
+    cpu_items *pixels;
+    uint32_t pixel, samples_left; /* What the next path is for. */
+
+    uint32_t count;
+    uint32_t places[RAY_BATCH]; /* In `paths`: `count` that are taken, and then the free ones. */
+    path paths[RAY_BATCH];
+    shadow_ray shadows[RAY_BATCH];
+    ray_query queries[RAY_BATCH];
+} path_batch;
+
+KERNEL_FN bool has_next_sample(path_batch *batch) {
+    const pixel_work *work = batch->work;
+    size_t item = 0;
+    if (!batch->samples_left && cpu_items_next(batch->pixels, &item)) {
+        batch->pixel = work->list ? work->list[work->first + item] : work->first + (uint32_t)item;
+        batch->samples_left = work->sample_count;
+    }
+    return batch->samples_left > 0;
+}
+
+KERNEL_FN void begin_paths(path_batch *batch, uint32_t features) {
+    while (batch->count < RAY_BATCH && has_next_sample(batch)) {
+        uint32_t sample = batch->work->first_sample + batch->work->sample_count - batch->samples_left--;
+        path_begin(&batch->paths[batch->places[batch->count++]], batch->frame, features, batch->pixel, sample);
+    }
+}
+
+/* Lists the places that have a shadow ray, and returns how many do. */
+KERNEL_FN uint32_t shade_paths(path_batch *batch, uint32_t features, uint32_t *lit) {
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const path *p = &batch->paths[batch->places[i]];
+        batch->queries[i] = ray_query_of(p->next, INFINITY, p->extras.time);
+    }
+    rays_trace(batch->world, batch->queries, batch->count, false);
+    uint32_t lit_count = 0;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        uint32_t place = lit[lit_count] = batch->places[i];
+        batch->shadows[place] =
+            path_shade(&batch->paths[place], batch->scene, batch->frame, features, batch->queries[i].hit);
+        lit_count += batch->shadows[place].t_end > 0;
+    }
+    return lit_count;
+}
+
+/* Leaves the places whose shadow rays must be traced on, and returns how many those are. */
+KERNEL_FN uint32_t follow_shadows(path_batch *batch, uint32_t features, uint32_t *lit, uint32_t count) {
+    bool nearest = false;
+    for (uint32_t i = 0; i < count; i++) {
+        const path *p = &batch->paths[lit[i]];
+        batch->queries[i] = ray_query_of(batch->shadows[lit[i]].ray, batch->shadows[lit[i]].t_end, p->extras.time);
+        nearest |= shadow_wants_nearest(p, batch->scene, features);
+    }
+    rays_trace(batch->world, batch->queries, count, !nearest);
+    uint32_t left = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t place = lit[left] = lit[i];
+        left += shadow_follow(&batch->paths[place], batch->scene, batch->frame, features, &batch->shadows[place],
+                              batch->queries[i].hit);
+    }
+    return left;
+}
+
+KERNEL_FN void finish_paths(path_batch *batch) {
+    uint32_t going = 0;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        uint32_t place = batch->places[i];
+        batch->places[i] = batch->places[going];
+        batch->places[going] = place;
+        going += batch->paths[place].goes_on;
+    }
+    for (uint32_t i = going; i < batch->count; i++) {
+        const path *p = &batch->paths[batch->places[i]];
+        path_finish(p, batch->frame, &batch->film[p->pixel]);
+    }
+    batch->count = going;
+}
+
+KERNEL_FN void trace_samples(path_batch *batch, uint32_t features) {
+    while (batch->count || has_next_sample(batch)) {
+        begin_paths(batch, features);
+        uint32_t lit[RAY_BATCH];
+        for (uint32_t count = shade_paths(batch, features, lit); count;) {
+            count = follow_shadows(batch, features, lit, count);
+        }
+        finish_paths(batch);
+    }
+}
+
+void THIS_BUILD(paths_trace)(void *context, unsigned thread, cpu_items *pixels) {
+    (void)thread;
+    const path_job *job = context;
+    const device_render *render = job->render;
+    path_batch batch = {.frame = &render->frame,
+                        .scene = &render->scene->view,
+                        .world = ((const cpu_scene *)render->scene)->world,
+                        .film = render->film,
+                        .work = job->work,
+                        .pixels = pixels};
+    for (uint32_t i = 0; i < RAY_BATCH; i++) {
+        batch.places[i] = i;
+    }
+    if (render->frame.features & FEATURE_FORMULAS) {
+        trace_samples(&batch, FEATURE_ALL);
+    } else if (render->frame.features & (FEATURE_MATERIALS | FEATURE_MOTION)) {
+        trace_samples(&batch, FEATURE_ALL & ~FEATURE_FORMULAS);
+    } else {
+        trace_samples(&batch, FEATURE_SPHERES | FEATURE_INSTANCES | FEATURE_LIGHTS);
+    }
+}
