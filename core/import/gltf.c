@@ -68,6 +68,7 @@ static bool check_version(gltf_reader *g) {
 }
 
 bool gltf_open(byte_span file, gltf_reader *g) {
+    g->file = file;
     g->bytes_held = file.size;
     g->root = gltf_parse(file, &g->binary_chunk, g->error);
     return g->root && check_version(g) && check_extensions(g) && gltf_index_lists(g) && gltf_read_nodes(g);

@@ -1,8 +1,8 @@
 /* The names of files in a document. None of them is ever opened as a path. */
+#include "core/base/base64.h"
 #include "core/scene/values.h"
 
 #include <ctype.h>
-#include <nettle/base64.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -14,14 +14,12 @@ static bool decode_data_uri(reader *r, cJSON *json, document_file *file) {
         return reader_expected(r, "a data: URI in base64, such as \"data:image/png;base64,iVBO...\"", json, NULL);
     }
     size_t length = strlen(comma + 1);
-    uint8_t *bytes = reader_alloc(r, BASE64_DECODE_LENGTH(length), 1);
+    uint8_t *bytes = reader_alloc(r, length, 1);
     if (!bytes) {
         return false;
     }
-    struct base64_decode_ctx decoder;
     size_t size = 0;
-    base64_decode_init(&decoder);
-    if (!base64_decode_update(&decoder, &size, bytes, length, comma + 1) || !base64_decode_final(&decoder) || !size) {
+    if (base64_decode_all((byte_span){(const uint8_t *)comma + 1, length}, bytes, &size) != BASE64_WHOLE || !size) {
         return reader_fail(r, "the data: URI is empty, cut off or not base64; after the comma, expected only A-Z, "
                               "a-z, 0-9, + and /, padded with =");
     }

@@ -107,6 +107,19 @@ def test_a_model_finds_its_files(client, uri, sent):
     assert_same_shape(picture, seen(client, quad(0, 0, 0.5, DARK)))
 
 
+@pytest.mark.parametrize("spelling", ["A", " A", "%41", "\\u0041"])
+def test_a_long_data_uri_is_read_in_any_spelling(client, spelling):
+    """The square comes last, after enough bytes for several threads."""
+    data = bytes(600_000) + buffer()
+    uri = "data:application/octet-stream;base64,@" + base64.b64encode(data).decode()[1:]
+    views = [{"buffer": 0, "byteOffset": 600_000, "byteLength": len(buffer())}]
+    model = gltf(bufferViews=views, buffers=[{"uri": uri, "byteLength": len(data)}]).replace(b"@", spelling.encode())
+    long, short = (seen(client, scenes.mesh_file("a.gltf"), files={"a.gltf": each}) for each in (model, gltf()))
+    assert np.array_equal(long, short)
+    cut = Scene(scenes.of(scenes.mesh_file("a.gltf")), {"a.gltf": model[:-1] + b"?"})
+    problem(client.post("/v1/render", cut), 422, f"at byte {len(model) - 1} of")
+
+
 def test_a_changed_companion_is_another_scene(client):
     model = scenes.mesh_file("sha256:" + put_asset(client, gltf(uri="changing.bin")), **DARK)
     for scale in (1, 0.5):

@@ -1,10 +1,10 @@
 #include "core/import/gltf/buffers.h"
 
+#include "core/base/base64.h"
 #include "core/import/gltf/container.h"
 #include "core/import/model_formats.h"
 
 #include <meshoptimizer.h>
-#include <nettle/base64.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,27 +13,29 @@ enum {
     MESHOPT_LARGEST_STRIDE = 256,
 };
 
+static bool decode_base64(gltf_reader *g, byte_span text, byte_span *out) {
+    uint8_t *bytes = gltf_alloc(g, g->source->memory, text.size + 1, 1);
+    out->data = bytes;
+    return bytes && (base64_decode_all(text, bytes, &out->size) || gltf_fail(g, "the data: URI is not base64"));
+}
+
 static bool decode_data_uri(gltf_reader *g, const char *uri, byte_span *out) {
     static const char MARK[] = ";base64";
     const char *comma = strchr(uri, ',');
     if (!comma) {
         return gltf_fail(g, "the data: URI has no comma");
     }
-    char *bytes = gltf_alloc(g, g->source->memory, strlen(comma), 1);
-    if (!bytes) {
-        return false;
-    }
     bool is_base64 =
         (size_t)(comma - uri) >= strlen(MARK) && strncasecmp(comma - strlen(MARK), MARK, strlen(MARK)) == 0;
-    const char *text = is_base64 && !strchr(comma, '%') ? comma + 1 : bytes;
-    *out = (byte_span){(uint8_t *)bytes, text == bytes ? gltf_unescape(comma + 1, false, bytes) : strlen(text)};
-    if (!is_base64) {
-        return true;
+    *out = (byte_span){(const uint8_t *)comma + 1, strlen(comma + 1)};
+    if (!is_base64 || strchr(comma, '%')) {
+        char *plain = gltf_alloc(g, g->source->memory, out->size + 1, 1);
+        if (!plain) {
+            return false;
+        }
+        *out = (byte_span){(uint8_t *)plain, gltf_unescape(comma + 1, false, plain)};
     }
-    struct base64_decode_ctx decoder;
-    base64_decode_init(&decoder);
-    return base64_decode_update(&decoder, &out->size, (uint8_t *)bytes, out->size, text) ||
-           gltf_fail(g, "the data: URI is not base64");
+    return !is_base64 || decode_base64(g, *out, out);
 }
 
 /* The result lasts for the import. NULL for a data: URI, which is decoded into `out`, and on failure. */
@@ -72,7 +74,8 @@ static bool load_buffer(gltf_reader *g, size_t index) {
     if (!uri && (index != 0 || !bytes.data)) {
         return gltf_fail(g, "it has no \"uri\", and is not the binary chunk of a GLB");
     }
-    if (uri && !open_buffer(g, uri, &bytes, &path)) {
+    byte_span lifted = gltf_lifted_base64(g->file, json);
+    if (uri && !(lifted.size ? decode_base64(g, lifted, &bytes) : open_buffer(g, uri, &bytes, &path))) {
         return false;
     }
     size_t size = gltf_size(g, json, "byteLength", bytes.size);

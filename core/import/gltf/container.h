@@ -7,6 +7,8 @@
 
 /* The caller frees the tree with cJSON_Delete. `binary_chunk` is set only if there is one. */
 cJSON *gltf_parse(byte_span file, byte_span *binary_chunk, kiln_error *error);
+/* The tree leaves out the base64 of a buffer's long data: URI. This finds it in the file, or is empty. */
+byte_span gltf_lifted_base64(byte_span file, const cJSON *buffer);
 
 /* Undoes a URI's escapes. A % that starts no escape stands for itself, as does %00 in a path. Returns the length. */
 size_t gltf_unescape(const char *text, bool is_path, char *out);

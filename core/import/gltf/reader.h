@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     const model_source *source;
     cJSON *root;
-    byte_span binary_chunk;
+    byte_span file, binary_chunk;
     size_t bytes_held; /* Of the files opened and the data decompressed so far. */
     arena scratch;     /* Lasts for this import. */
     kiln_error *error;
