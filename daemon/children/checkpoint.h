@@ -1,9 +1,8 @@
 /* Stores a seat's film. A thread writes a copy of it, so the device need not wait for the disk. */
 #pragma once
 
+#include "core/base/background.h"
 #include "daemon/children/protocol.h"
-
-#include <pthread.h>
 
 /* Start from {0} with the first two set. */
 typedef struct {
@@ -11,8 +10,7 @@ typedef struct {
     const void *context;
     film copy;
     bool durable;
-    bool is_writing;
-    pthread_t writer;
+    background writer;
     kiln_error error;      /* Of the last write. */
     uint64_t stored_steps; /* In the film file that stands, which may be of an earlier seat. */
 } checkpoint;

@@ -75,7 +75,7 @@ static void take_batch(service *daemon, batch *work) {
     }
 }
 
-static uint64_t measure(const service *daemon, const job_record *record, bool has_recipe_row) {
+static uint64_t measure(service *daemon, const job_record *record, bool has_recipe_row) {
     uint64_t bytes = folder_bytes(path_in_job(daemon->root.text, &record->shown.id, "").text);
     if (has_recipe_row) {
         bytes += files_describe(&daemon->files, &record->source.document).bytes;

@@ -17,6 +17,7 @@ enum {
 typedef struct {
     digest name; /* First, so that a digest serves as the key. */
     size_t holds;
+    uint64_t bytes; /* 0 if it is not known. */
     atomic_bool synced;
 } held_file;
 
@@ -90,7 +91,13 @@ bool files_draft(const file_store *files, file_draft *draft, kiln_error *error) 
 }
 
 bool files_put(file_store *files, byte_span contents, const digest *name, kiln_error *error) {
-    if (files_hold(files, name)) {
+    pthread_mutex_lock(&files->lock);
+    bool is_stored = hold(files, name);
+    if (is_stored) {
+        find(files, name)->bytes = contents.size;
+    }
+    pthread_mutex_unlock(&files->lock);
+    if (is_stored) {
         return true;
     }
     file_draft draft;
@@ -145,8 +152,12 @@ void files_collect(file_store *files, const digest *name) {
     collect_and_unlock(files, name);
 }
 
-stored_file files_describe(const file_store *files, const digest *name) {
-    return (stored_file){*name, path_bytes(path_of_file(files->root, name).text)};
+stored_file files_describe(file_store *files, const digest *name) {
+    pthread_mutex_lock(&files->lock);
+    const held_file *file = find(files, name);
+    uint64_t bytes = file ? file->bytes : 0;
+    pthread_mutex_unlock(&files->lock);
+    return (stored_file){*name, bytes ? bytes : path_bytes(path_of_file(files->root, name).text)};
 }
 
 typedef struct {

@@ -50,6 +50,6 @@ bool files_is_held(file_store *files, const digest *name);
 void files_collect(file_store *files, const digest *name);
 
 /* These are for held files. */
-stored_file files_describe(const file_store *files, const digest *name);
+stored_file files_describe(file_store *files, const digest *name);
 /* Makes them survive a power cut. */
 bool files_sync(file_store *files, const stored_file *list, size_t count, kiln_error *error);

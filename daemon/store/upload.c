@@ -1,17 +1,30 @@
 #include "daemon/store/upload.h"
 
+#include "core/base/background.h"
+#include "core/base/integers.h"
 #include "core/base/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Files that fit wait in the buffer as a batch, which several threads hash before any is written. So sending a scene
- * again is quick, and does not touch the disk. */
+/* Bytes arrive in one load while the other is stored in the background. Files that fit in a load are hashed before
+ * any is written, so sending a scene again is quick, and does not touch the disk. */
 enum {
-    BUFFER_BYTES = 4 << 20,
-    BATCH_FILES = 512,
-    BYTES_PER_THREAD = 512 << 10,
+    LOAD_BYTES = 4 << 20,
+    LOAD_FILES = 512,
+    EARLY_LOAD_BYTES = 1 << 20, /* Enough to store, if nothing else is being stored. */
+    BYTES_PER_THREAD = 384 << 10,
 };
+
+/* Whole files, or else a stretch of one that is too large. */
+typedef struct {
+    uint8_t *bytes;
+    size_t size;
+    size_t whole_size; /* What follows is the start of the file that is arriving. */
+    size_t count, stored;
+    byte_span files[LOAD_FILES];
+    digest names[LOAD_FILES];
+} load;
 
 struct upload {
     file_store *store;
@@ -19,94 +32,142 @@ struct upload {
     arena names;
     sent_file *sent; /* The files that have ended. */
     size_t count, capacity;
-    size_t stored; /* The rest of them are the batch. */
+    size_t stored; /* The rest of them are in the loads. */
     uint64_t total_bytes;
-
     const char *name; /* Of the file that is arriving, or NULL. */
-    uint8_t *buffer;  /* The batch, and then the file that is arriving. */
-    size_t buffered, batch_bytes;
-    byte_span batch[BATCH_FILES];
-    file_draft draft; /* Open once the file has outgrown the buffer. */
+    bool is_large;    /* That file has outgrown a load. */
+    load loads[2];
+    load *arriving;
+
+    background storer; /* Owns the rest while it runs. */
+    load *leaving;
+    file_draft draft; /* Of the large file. */
     struct sha256_ctx draft_hash;
+    kiln_error failure;
+
+    uint8_t memory[2][LOAD_BYTES]; /* Last, since it is not cleared. */
 };
 
 upload *upload_new(file_store *store, upload_limits limits, kiln_error *error) {
-    upload *files = calloc(1, sizeof *files);
-    uint8_t *buffer = malloc(BUFFER_BYTES);
-    if (!files || !buffer) {
-        free(files);
-        free(buffer);
+    upload *files = malloc(sizeof *files);
+    if (!files) {
         error_no_memory(error);
         return NULL;
     }
+    memset(files, 0, offsetof(upload, memory));
     files->store = store;
     files->limits = limits;
-    files->buffer = buffer;
+    files->arriving = &files->loads[0];
+    files->arriving->bytes = files->memory[0];
+    files->leaving = &files->loads[1];
+    files->leaving->bytes = files->memory[1];
     files->draft.fd = -1;
     return files;
 }
 
-static bool has_room(const upload *files, uint64_t bytes, kiln_error *error) {
-    return bytes == 0 || files->limits.has_room(files->limits.context, bytes, error);
-}
-
-static bool spill(upload *files, kiln_error *error) {
-    if (!has_room(files, files->buffered, error)) {
-        return false;
-    }
-    if (files->draft.fd < 0) {
-        sha256_init(&files->draft_hash);
-        if (!files_draft(files->store, &files->draft, error)) {
-            return false;
-        }
-    }
-    size_t size = files->buffered;
-    files->buffered = 0;
-    sha256_update(&files->draft_hash, size, files->buffer);
-    return file_draft_write(&files->draft, files->buffer, size, error);
-}
+/* ---- Storing the load that is leaving ---- */
 
 static void hash_one(void *context, size_t index) {
-    upload *files = context;
-    files->sent[files->stored + index].sha256 = digest_of(files->batch[index]);
+    load *leaving = context;
+    leaving->names[index] = digest_of(leaving->files[index]);
 }
 
-static bool store_batch(upload *files, kiln_error *error) {
-    size_t count = files->count - files->stored;
-    if (!has_room(files, files->batch_bytes, error)) {
+static void store_files(void *context) {
+    upload *files = context;
+    load *leaving = files->leaving;
+    parallel_for(leaving->count, (unsigned)lesser(1 + leaving->size / BYTES_PER_THREAD, parallel_core_count()),
+                 hash_one, leaving);
+    while (leaving->stored < leaving->count && files_put(files->store, leaving->files[leaving->stored],
+                                                         &leaving->names[leaving->stored], &files->failure)) {
+        leaving->stored++;
+    }
+}
+
+static void hash_or_write(void *context, size_t index) {
+    upload *files = context;
+    const load *leaving = files->leaving;
+    if (index == 0) {
+        sha256_update(&files->draft_hash, leaving->size, leaving->bytes);
+    } else {
+        (void)file_draft_write(&files->draft, leaving->bytes, leaving->size, &files->failure);
+    }
+}
+
+static void store_stretch(void *context) {
+    parallel_for(2, 0, hash_or_write, context);
+}
+
+/* ---- Taking turns with the loads ---- */
+
+static bool await_storer(upload *files, kiln_error *error) {
+    background_await(&files->storer);
+    load *left = files->leaving;
+    for (size_t i = 0; i < left->stored; i++) {
+        files->sent[files->stored++].sha256 = left->names[i];
+    }
+    left->count = left->stored = left->size = left->whole_size = 0;
+    if (files->failure.code) {
+        *error = files->failure;
+    }
+    return !files->failure.code;
+}
+
+/* The start of a file that follows whole ones moves to the other load. */
+static bool swap_loads(upload *files, kiln_error *error) {
+    load *full = files->arriving;
+    size_t size = files->is_large ? full->size : full->whole_size;
+    if (!await_storer(files, error) || (size && !files->limits.has_room(files->limits.context, size, error))) {
         return false;
     }
-    parallel_for(count, 1 + files->batch_bytes / BYTES_PER_THREAD, hash_one, files);
-    for (size_t i = 0; i < count; i++) {
-        if (!files_put(files->store, files->batch[i], &files->sent[files->stored].sha256, error)) {
-            return false;
-        }
-        files->stored++;
-    }
-    files->buffered -= files->batch_bytes;
-    memmove(files->buffer, files->buffer + files->batch_bytes, files->buffered);
-    files->batch_bytes = 0;
+    files->arriving = files->leaving;
+    files->leaving = full;
+    files->arriving->size = full->size - size;
+    memcpy(files->arriving->bytes, full->bytes + size, full->size - size);
+    full->size = size;
     return true;
 }
 
-static bool make_room(upload *files, kiln_error *error) {
-    return files->count > files->stored ? store_batch(files, error) : spill(files, error);
+static bool store_in_background(upload *files, kiln_error *error) {
+    if (!files->arriving->count && !files->is_large) {
+        if (!await_storer(files, error) || !files_draft(files->store, &files->draft, error)) {
+            return false;
+        }
+        sha256_init(&files->draft_hash);
+        files->is_large = true;
+    }
+    if (!swap_loads(files, error)) {
+        return false;
+    }
+    background_start(&files->storer, files->is_large ? store_stretch : store_files, files);
+    return true;
 }
 
-static bool add_to_batch(upload *files, kiln_error *error) {
-    size_t index = files->count - files->stored - 1;
-    files->batch[index] = (byte_span){files->buffer + files->batch_bytes, files->buffered - files->batch_bytes};
-    files->batch_bytes = files->buffered;
-    return index + 1 < BATCH_FILES || store_batch(files, error);
+static bool store_now(upload *files, kiln_error *error) {
+    if (!swap_loads(files, error)) {
+        return false;
+    }
+    (files->is_large ? store_stretch : store_files)(files);
+    return await_storer(files, error);
 }
 
-/* A draft is open only while the batch is empty. */
-static bool store_draft(upload *files, kiln_error *error) {
-    if (!spill(files, error)) {
+static bool could_store_early(upload *files, size_t size) {
+    return size >= EARLY_LOAD_BYTES && background_is_idle(&files->storer);
+}
+
+static bool end_small_file(upload *files, kiln_error *error) {
+    load *own = files->arriving;
+    own->files[own->count++] = (byte_span){own->bytes + own->whole_size, own->size - own->whole_size};
+    own->whole_size = own->size;
+    return own->count < LOAD_FILES || store_in_background(files, error);
+}
+
+static bool end_large_file(upload *files, kiln_error *error) {
+    if (!store_now(files, error)) {
         return false;
     }
     digest *name = &files->sent[files->stored].sha256;
     *name = digest_finish(&files->draft_hash);
+    files->is_large = false;
     if (!files_adopt(files->store, &files->draft, name, error)) {
         return false;
     }
@@ -131,7 +192,7 @@ static bool list_file(upload *files, kiln_error *error) {
 
 static bool end_file(upload *files, kiln_error *error) {
     return !files->name ||
-           (list_file(files, error) && (files->draft.fd < 0 ? add_to_batch(files, error) : store_draft(files, error)));
+           (list_file(files, error) && (files->is_large ? end_large_file(files, error) : end_small_file(files, error)));
 }
 
 bool upload_begin_file(upload *files, const char *name, kiln_error *error) {
@@ -149,7 +210,7 @@ bool upload_begin_file(upload *files, const char *name, kiln_error *error) {
 }
 
 bool upload_add_held(upload *files, const char *name, const digest *stored, kiln_error *error) {
-    if (!upload_begin_file(files, name, error) || !store_batch(files, error) || !list_file(files, error)) {
+    if (!upload_begin_file(files, name, error) || !store_now(files, error) || !list_file(files, error)) {
         return false;
     }
     files->sent[files->stored++].sha256 = *stored;
@@ -167,20 +228,23 @@ bool upload_write(upload *files, const void *data, size_t size, kiln_error *erro
                          (double)files->limits.most_bytes / (1 << 20));
     }
     for (size_t done = 0; done < size;) {
-        if (files->buffered == BUFFER_BYTES && !make_room(files, error)) {
+        const load *own = files->arriving;
+        bool is_due =
+            own->size == LOAD_BYTES || could_store_early(files, files->is_large ? own->size : own->whole_size);
+        if (is_due && !store_in_background(files, error)) {
             return false;
         }
-        size_t room = BUFFER_BYTES - files->buffered;
-        size_t piece = size - done < room ? size - done : room;
-        memcpy(files->buffer + files->buffered, (const uint8_t *)data + done, piece);
-        files->buffered += piece;
+        load *open = files->arriving;
+        size_t piece = lesser(size - done, LOAD_BYTES - open->size);
+        memcpy(open->bytes + open->size, (const uint8_t *)data + done, piece);
+        open->size += piece;
         done += piece;
     }
     return true;
 }
 
 bool upload_finish(upload *files, const sent_file **sent, size_t *count, kiln_error *error) {
-    if (files && !(end_file(files, error) && store_batch(files, error))) {
+    if (files && !(end_file(files, error) && store_now(files, error))) {
         return false;
     }
     *sent = files ? files->sent : NULL;
@@ -192,12 +256,13 @@ void upload_free(upload *files) {
     if (!files) {
         return;
     }
+    kiln_error ignored;
+    (void)await_storer(files, &ignored);
     for (size_t i = 0; i < files->stored; i++) {
         files_release(files->store, &files->sent[i].sha256);
     }
     file_draft_discard(&files->draft);
     arena_free(&files->names);
     free(files->sent);
-    free(files->buffer);
     free(files);
 }
