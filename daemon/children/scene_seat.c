@@ -3,6 +3,11 @@
 #include "daemon/children/films.h"
 #include "daemon/children/stored_results.h"
 #include "daemon/children/tracing.h"
+#include "daemon/store/folder.h"
+
+enum {
+    LEAST_ROOM_BYTES = 1 << 20
+};
 
 typedef struct {
     loaded_scene *scene;
@@ -11,8 +16,11 @@ typedef struct {
     /* The seat that has the first step also makes the data passes and the facts, which a thread writes while it traces.
      * It stores no film before them, so a job that has that step has them too. */
     frame_results data;
-    bool owes_data, is_writing;
-    pthread_t writer;
+    bool owes_data;
+    background writer;
+
+    file_room room; /* For the NPY of a job that someone waits for. It is made ready meanwhile too. */
+    background room_maker;
 } scene_state;
 
 static bool put_data(const seat_job *job, kiln_error *error) {
@@ -25,10 +33,9 @@ static bool put_data(const seat_job *job, kiln_error *error) {
     return !self->owes_data;
 }
 
-static void *run_data_writer(void *context) {
+static void write_data(void *context) {
     kiln_error ignored;
     (void)put_data(context, &ignored);
-    return NULL;
 }
 
 static bool make_data(seat_job *job, kiln_error *error) {
@@ -38,20 +45,33 @@ static bool make_data(seat_job *job, kiln_error *error) {
         return false;
     }
     self->owes_data = !job->is_cut;
-    self->is_writing = self->owes_data && pthread_create(&self->writer, NULL, run_data_writer, job) == 0;
+    if (self->owes_data) {
+        background_start(&self->writer, write_data, job);
+    }
     return true;
 }
 
-static void await_writer(scene_state *self) {
-    if (self->is_writing) {
-        pthread_join(self->writer, NULL);
-    }
-    self->is_writing = false;
+static size_t npy_bytes(const render_settings *render) {
+    const picture shape = results_shape(render, PASS_COLOR);
+    return results_file_bytes(&shape, PASS_COLOR, FORMAT_NPY);
+}
+
+static bool wants_room(const begin_order *order) {
+    const render_settings *render = &order->view.render;
+    return !order->target.durable && !render->denoise && passes_have(render_passes(render), PASS_COLOR) &&
+           result_source(render, 0, PASS_COLOR).format == FORMAT_NPY && npy_bytes(render) >= LEAST_ROOM_BYTES;
+}
+
+static void make_room(void *context) {
+    const seat_job *job = context;
+    file_room_open(&((scene_state *)job->state)->room,
+                   path_in_job(job->shop->root, &job->order.target.job, "room").text,
+                   npy_bytes(&job->order.view.render));
 }
 
 /* If the thread has failed, this tries again. */
 static bool finish_data(const seat_job *job, kiln_error *error) {
-    await_writer(job->state);
+    background_await(&((scene_state *)job->state)->writer);
     return put_data(job, error);
 }
 
@@ -105,6 +125,9 @@ static bool begin(seat_job *job, kiln_error *error) {
 
 static bool lease(seat_job *job, step_span steps, kiln_error *error) {
     scene_state *self = job->state;
+    if (steps.begin == 0 && wants_room(&job->order)) {
+        background_start(&self->room_maker, make_room, job);
+    }
     if ((steps.begin == 0 && !make_data(job, error)) || !tracing_add(&self->film, job, steps, error)) {
         return false;
     }
@@ -128,10 +151,15 @@ static void preview(seat_job *job, uint32_t width) {
 }
 
 static bool store_picture(seat_job *job, device_render *source, kiln_error *error) {
+    scene_state *self = job->state;
     const render_settings *render = &job->order.view.render;
     picture image;
-    job->stored_picture = device_render_resolve(source, render->width, &image, error) &&
-                          picture_store(job->shop->root, &job->order.target, render, image.pixels, error);
+    if (!device_render_resolve(source, render->width, &image, error)) {
+        return false;
+    }
+    background_await(&self->room_maker);
+    job->stored_picture = stored_results_put_color(job->shop->root, &job->order.target, render, &image,
+                                                   self->room.pages ? &self->room : NULL, error);
     return job->stored_picture;
 }
 
@@ -158,14 +186,20 @@ static bool deliver(seat_job *job, bool is_only_seat, kiln_error *error) {
 }
 
 static void settle(seat_job *job) {
-    await_writer(job->state);
-    tracing_settle(&((scene_state *)job->state)->film);
+    scene_state *self = job->state;
+    background_await(&self->writer);
+    background_await(&self->room_maker);
+    tracing_settle(&self->film);
+    if (!job->stored_picture) {
+        file_room_close(&self->room);
+    }
 }
 
 static void clear(seat_job *job) {
     scene_state *self = job->state;
     tracing_clear(&self->film);
     results_free(&self->data);
+    file_room_close(&self->room);
     loaded_scenes_release(&job->shop->scenes, self->scene);
 }
 

@@ -1,15 +1,16 @@
 /* A frame's results as files: storing those of a single frame, and making others from what any job has stored. */
 #pragma once
 
+#include "core/film/file_room.h"
 #include "core/film/results.h"
 #include "daemon/children/protocol.h"
 
 /* Stores resolved pixels as a single frame's colour, for workers and converters. */
 bool picture_store(const char *root, const picture_target *target, const render_settings *render, const float *pixels,
                    kiln_error *error);
-/* The same for a picture of any shape and type. */
+/* The same for a picture of any shape and type. `room` is NULL, or open and of the size of its NPY. */
 bool stored_results_put_color(const char *root, const picture_target *target, const render_settings *render,
-                              const picture *image, kiln_error *error);
+                              const picture *image, file_room *room, kiln_error *error);
 /* The other passes of a single frame, and its facts. */
 bool stored_results_put_data(const char *root, const picture_target *target, const render_settings *render,
                              const frame_results *results, kiln_error *error);
