@@ -1,6 +1,7 @@
 #include "daemon/children/roles.h"
 
 #include "core/base/parallel.h"
+#include "daemon/children/nursery.h"
 #include "daemon/children/parent.h"
 
 #include <stdlib.h>
@@ -24,6 +25,8 @@ bool role_run(int argc, char **argv, int *status) {
         *status = parent_connect() ? worker_run(argv[2], strcmp(argv[3], "cuda") == 0 ? DEVICE_CUDA : DEVICE_CPU) : 1;
     } else if (argc == 3 && strcmp(argv[1], "converter") == 0) {
         *status = parent_connect() ? converter_run(argv[2]) : 1;
+    } else if (argc == 3 && strcmp(argv[1], "converters") == 0) {
+        *status = nursery_run() && parent_connect() ? converter_run(argv[2]) : 1;
     } else if (argc == 3 && strcmp(argv[1], "monitor") == 0) {
         *status = parent_connect() ? monitor_run(argv[2]) : 1;
     } else if (argc == 2 && strcmp(argv[1], "gpus") == 0) {

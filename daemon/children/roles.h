@@ -2,6 +2,7 @@
  *
  *   kilnd worker DATA_FOLDER cpu|cuda THREADS
  *   kilnd converter DATA_FOLDER
+ *   kilnd converters DATA_FOLDER   (the nursery, and those that it forks)
  *   kilnd gpus
  *   kilnd monitor GPU_UUID
  *

@@ -136,7 +136,7 @@ static void start(service *daemon, converter *self, job_entry *job, convert_orde
     order.max_seconds = job->record.max_seconds;
     order.threads = daemon->engine.settings.cpu_threads;
     kiln_error error;
-    if (child_start(&self->process, (const char *[]){"kilnd", "converter", daemon->root.text, NULL}, NULL, &error)) {
+    if (nursery_take(&daemon->engine.nursery, daemon->root.text, &self->process, &error)) {
         child_send(&self->process, &(message){.kind = ORDER_CONVERT, .convert = order});
     } else {
         allowance_return(&daemon->engine.allowances, self->memory_bytes);

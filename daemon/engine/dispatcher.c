@@ -43,6 +43,7 @@ static usec advance(service *daemon) {
         deadline = usec_min(deadline, neighbours_tend(daemon, &engine->workers[i]));
         deadline = usec_min(deadline, supervisor_tend(daemon, &engine->workers[i]));
     }
+    nursery_tend(&engine->nursery, daemon->root.text);
     for (size_t i = 0; i < CONVERTER_COUNT; i++) {
         conversions_tend(daemon, &engine->converters[i]);
     }
@@ -124,6 +125,7 @@ static void end_children(service *daemon) {
     for (size_t i = 0; i < CONVERTER_COUNT; i++) {
         child_finish(&engine->converters[i].process, 0);
     }
+    nursery_close(&engine->nursery);
     usec deadline = clock_steady() + WORKER_EXIT_TIME_LIMIT;
     for (size_t i = 0; i < engine->worker_count; i++) {
         child_finish(&engine->workers[i].neighbours.process, 0);

@@ -15,6 +15,7 @@ bool engine_open(service *daemon, const device_list *devices, const engine_setti
     engine->settings = *values;
     engine->worker_count = devices->count;
     engine->schedule = (schedule){.devices = engine->plans, .device_count = devices->count};
+    engine->nursery = NURSERY_IDLE;
     TAILQ_INIT(&engine->chores);
     for (size_t i = 0; i < devices->count; i++) {
         worker *place = &engine->workers[i];

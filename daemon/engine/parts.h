@@ -1,7 +1,7 @@
 /* The engine's own state, as the daemon and its jobs embed it. Only this folder looks inside. */
 #pragma once
 
-#include "daemon/children/child.h"
+#include "daemon/children/nursery.h"
 #include "daemon/device_list.h"
 #include "daemon/engine/allowances.h"
 #include "daemon/settings.h"
@@ -122,6 +122,7 @@ typedef struct {
     worker workers[MOST_DEVICES];
     device_plan plans[MOST_DEVICES];
     converter converters[CONVERTER_COUNT];
+    nursery nursery;
     allowance_pool allowances;
     TAILQ_HEAD(, job_entry) chores; /* Jobs that need a merge, or whose result or preview is awaited. */
 } engine_state;

@@ -1,5 +1,6 @@
 #include "daemon/queue/errand.h"
 
+#include "core/base/integers.h"
 #include "daemon/engine/devices.h"
 #include "daemon/engine/dispatcher.h"
 #include "daemon/queue/accounts.h"
@@ -10,18 +11,26 @@
 enum {
     MOST_ERRANDS = 4, /* At once, of which a user has at most half. */
     TIME_LIMIT_SECONDS = 120,
+    STRETCH_BYTES = 64 << 10,
 };
 
+/* A piece that is cut off ends the reports, which the caller notices next. */
 static bool pass_on(child *process, const piece_report *piece, usec deadline, const file_sink *sink,
                     kiln_error *error) {
-    char *bytes = calloc(piece->size + 1, 1);
+    size_t most = piece->is_name ? piece->size : lesser(piece->size, STRETCH_BYTES);
+    char *bytes = calloc(most + 1, 1);
     if (!bytes) {
         return error_no_memory(error);
     }
-    /* A piece that is cut off ends the reports, which the caller notices next. */
-    bool ok = !child_read(process, bytes, piece->size, deadline) ||
-              (piece->is_name ? sink->begin_file(sink->context, bytes, error)
-                              : sink->write(sink->context, bytes, piece->size, error));
+    bool ok =
+        !piece->is_name || !child_read(process, bytes, most, deadline) || sink->begin_file(sink->context, bytes, error);
+    for (size_t left = piece->is_name ? 0 : piece->size; ok && left; left -= most) {
+        most = lesser(most, left);
+        if (!child_read(process, bytes, most, deadline)) {
+            break;
+        }
+        ok = sink->write(sink->context, bytes, most, error);
+    }
     free(bytes);
     return ok;
 }
@@ -76,7 +85,7 @@ bool errand_run(service *daemon, const caller *who, convert_order order, const f
         return false;
     }
     child process = {0};
-    bool ok = child_start(&process, (const char *[]){"kilnd", "converter", daemon->root.text, NULL}, NULL, error);
+    bool ok = nursery_take(&daemon->engine.nursery, daemon->root.text, &process, error);
     if (ok) {
         child_send(&process, &(message){.kind = ORDER_CONVERT, .convert = order});
         ok = follow(&process, clock_steady() + longest, sink, error);
