@@ -15,7 +15,7 @@ bool device_measure_scene(device_kind kind, const char *scene_path, const char *
               (kind == DEVICE_CPU || bvh_file_map(bvh_path, &bvh_file, bvh, error));
     if (ok) {
         size_t primitives = scene.sections[SECTION_PRIMITIVES].size;
-        /* Embree's BVH takes about twice as much as the primitives, and three times as much as the instances. */
+        /* The CPU's BVH takes up to twice as much as the primitives, and three times as much as the instances. */
         *bytes = kind == DEVICE_CPU ? scene.mapping.size + 2 * primitives + 3 * scene.sections[SECTION_INSTANCES].size
                                     : scene.mapping.size - primitives + bvh_file.size;
         for (int i = SECTION_ROSTER; kind != DEVICE_CPU && i < SECTION_COUNT; i++) {

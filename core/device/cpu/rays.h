@@ -1,4 +1,4 @@
-/* Rays against a flat scene, through Embree. Once built, it may be shared between threads. */
+/* Rays against a flat scene, on the CPU. Once built, it may be shared between threads. */
 #pragma once
 
 #include "core/accel/embree.h"
@@ -35,5 +35,5 @@ static inline ray_query ray_query_of(ray r, float t_end, float time) {
 void rays_trace(const ray_scene *scene, ray_query *queries, uint32_t count, bool any_hit);
 
 ray_hit rays_closest(const ray_scene *scene, ray r, float t_end, float time);
-/* For a scene in which nothing moves. */
+/* As the shutter opens. */
 bool rays_blocked(const ray_scene *scene, ray r, float t_end);

@@ -1,0 +1,59 @@
+/* The CPU's BVH: eight children to a node and up to eight shapes to a leaf, each laid out for one SIMD test. */
+#pragma once
+
+#include "core/accel/embree.h"
+#include "core/flatten/scene_file.h"
+
+enum {
+    TREE_WIDTH = 8,
+    TREE_ALIGNMENT = 64,
+    TREE_SPHERE_ROWS = 4,    /* The centre and the radius. */
+    TREE_TRIANGLE_ROWS = 12, /* For each axis, the three corners; then the normal. */
+};
+
+typedef enum {
+    LINK_NONE,
+    LINK_NODE,
+    LINK_TRIANGLES,
+    LINK_SPHERES,
+    LINK_INSTANCE,
+    LINK_KIND_COUNT,
+} link_kind;
+
+/* Its kind in the lowest three bits, a leaf's count less 1 in the next three, and above them an address, or an
+ * instance's index.
+ *
+ * A leaf of n shapes is their n indices, rising, and then rows of n floats. Eight can be read from any row's start. */
+typedef uintptr_t tree_link;
+
+typedef struct {
+    alignas(TREE_ALIGNMENT) float planes[3][2][TREE_WIDTH]; /* By axis, then low and high. */
+    tree_link children[TREE_WIDTH];
+} tree_node;
+
+static inline link_kind link_kind_of(tree_link link) {
+    return link & 7;
+}
+
+static inline size_t link_count(tree_link link) {
+    return (link >> 3 & 7) + 1;
+}
+
+static inline void *link_address(tree_link link) {
+    return (void *)(link & -(uintptr_t)TREE_ALIGNMENT); // NOLINT(performance-no-int-to-ptr)
+}
+
+static inline uint32_t link_instance(tree_link link) {
+    return link / TREE_ALIGNMENT;
+}
+
+typedef struct {
+    RTCBVH memory;
+    tree_link root;      /* LINK_NONE if it is empty. */
+    uint32_t stack_size; /* The most links that can wait during a walk. */
+} tree;
+
+/* `primitives` starts at the prototype's first. A failure leaves `out` empty. */
+bool tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, tree *out, kiln_error *error);
+/* Leaves it empty. */
+void tree_free(tree *built);

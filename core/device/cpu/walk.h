@@ -1,0 +1,17 @@
+/* Walks a batch of rays through a scene's trees. */
+#pragma once
+
+#include "core/device/cpu/builds.h"
+#include "core/device/cpu/rays.h"
+#include "core/device/cpu/tree.h"
+
+struct ray_scene {
+    scene_view view;
+    size_t count;
+    tree *trees;         /* For each prototype. */
+    uint32_t stack_size; /* Of both worlds and any one other prototype, together. */
+};
+
+/* As rays_trace. */
+void walk_rays_plain(const ray_scene *scene, ray_query *queries, uint32_t count, bool any_hit);
+void walk_rays_avx2(const ray_scene *scene, ray_query *queries, uint32_t count, bool any_hit);
