@@ -51,7 +51,7 @@ void handle_users(exchange *call) {
     }
 }
 
-/* All of them, or the one that the path names. */
+/* All of them, or the one that the path names. "slurm" names the pool, for which its first worker answers. */
 void handle_devices(exchange *call) {
     size_t count = 0;
     kiln_error error;
@@ -65,7 +65,7 @@ void handle_devices(exchange *call) {
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        if (strcmp(devices[i].name, call->id) == 0) {
+        if (strcmp(devices[i].name, call->id) == 0 || (devices[i].is_remote && strcmp(call->id, "slurm") == 0)) {
             reply_json(call, MHD_HTTP_OK, json_device(&devices[i]));
             return;
         }

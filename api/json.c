@@ -286,6 +286,13 @@ cJSON *json_users(const user_snapshot *users, size_t count) {
     return object_of("users", array);
 }
 
+static cJSON *json_allocation(const device_snapshot *device) {
+    cJSON *object = cJSON_CreateObject();
+    put(object, "job", device->slurm_job ? integer(device->slurm_job) : cJSON_CreateNull());
+    put(object, "node", text_or_null(device->slurm_node));
+    return object;
+}
+
 cJSON *json_device(const device_snapshot *device) {
     cJSON *jobs = cJSON_CreateArray();
     for (size_t i = 0; i < device->job_count; i++) {
@@ -304,6 +311,7 @@ cJSON *json_device(const device_snapshot *device) {
     put(object, "failures", integer(device->failures));
     put(object, "jobs", jobs);
     put(object, "pid", device->pid ? cJSON_CreateNumber(device->pid) : cJSON_CreateNull());
+    put(object, "slurm", device->is_remote ? json_allocation(device) : cJSON_CreateNull());
     return object;
 }
 

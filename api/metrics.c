@@ -110,6 +110,17 @@ static void write_devices(exposition *page, const device_snapshot *devices, size
     }
 }
 
+static void write_pool(exposition *page, const device_snapshot *devices, size_t count) {
+    unsigned pending = 0, running = 0;
+    for (const device_snapshot *device = devices; device < devices + count; device++) {
+        pending += strcmp(device->state, "pending") == 0;
+        running += device->slurm_node != NULL;
+    }
+    exposition_family(page, "slurm_workers", "gauge", "Workers that wait in Slurm's queue, and that run on its nodes.");
+    exposition_sample(page, LABELS("state", "pending"), pending);
+    exposition_sample(page, LABELS("state", "running"), running);
+}
+
 static void write_users(exposition *page, const user_snapshot *users, size_t count) {
     exposition_family(page, "user_jobs", "gauge", "Each user's stored jobs.");
     for (const user_snapshot *user = users; user < users + count; user++) {
@@ -150,6 +161,7 @@ void handle_metrics(exchange *call) {
     }
     write_figures(&page, &figures);
     write_devices(&page, devices, device_count);
+    write_pool(&page, devices, device_count);
     write_users(&page, users, user_count);
     write_requests(&page, call->tally);
     bool complete = !ferror(page.out);

@@ -11,10 +11,15 @@
 #define LISTING_TIME_LIMIT (60 * USEC_PER_SECOND)
 #define GPU_PREFIX "cuda:"
 
+static bool check_room(const device_list *list, size_t more, kiln_error *error) {
+    return list->count + more <= MOST_DEVICES ||
+           error_set(error, ERROR_INVALID, "a daemon can use at most %d devices, Slurm's included", MOST_DEVICES);
+}
+
 /* `gpu` is NULL for the CPU. */
 static bool add(device_list *list, const gpu_inventory *gpus, const device_info *gpu, kiln_error *error) {
-    if (list->count == MOST_DEVICES) {
-        return error_set(error, ERROR_INVALID, "a daemon can use at most %d devices", MOST_DEVICES);
+    if (!check_room(list, 1, error)) {
+        return false;
     }
     device_spec spec = {.name = "cpu", .kind = DEVICE_CPU};
     if (gpu) {
@@ -93,7 +98,7 @@ static size_t list_gpus(device_info *gpus, kiln_error *why_none) {
     return count;
 }
 
-bool device_list_find(const char *names, device_list *out, kiln_error *error) {
+static bool find_local(const char *names, device_list *out, kiln_error *error) {
     device_info found[MOST_GPUS];
     kiln_error why_none = {0};
     gpu_inventory gpus = {.items = found, .why_none = why_none.message};
@@ -104,4 +109,23 @@ bool device_list_find(const char *names, device_list *out, kiln_error *error) {
         log_line(LEVEL_WARNING, "rendering on the CPU: %s", why_none.message);
     }
     return device_list_parse(names, &gpus, out, error);
+}
+
+bool device_list_find(const engine_settings *values, device_list *out, kiln_error *error) {
+    const slurm_settings *pool = &values->slurm;
+    bool has_local = strcasecmp(values->devices, "none") != 0;
+    out->count = 0;
+    if (!has_local && !pool->workers) {
+        return error_set(error, ERROR_INVALID, "devices can be none only with slurm_workers");
+    }
+    if ((has_local && !find_local(*values->devices ? values->devices : NULL, out, error)) ||
+        !check_room(out, pool->workers, error)) {
+        return false;
+    }
+    for (uint32_t number = 1; number <= pool->workers; number++) {
+        device_spec *spec = &out->items[out->count++];
+        *spec = (device_spec){.kind = pool->uses_cpu ? DEVICE_CPU : DEVICE_CUDA, .is_remote = true};
+        (void)snprintf(spec->name, sizeof spec->name, "slurm.%u", number);
+    }
+    return true;
 }

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "core/device/device.h"
-
-enum {
-    MOST_DEVICES = 64
-};
+#include "daemon/device_mask.h"
+#include "daemon/settings.h"
 
 typedef struct {
     char name[24]; /* Unique: "cuda:0", and "cuda:0.2" for its second worker. */
     device_kind kind;
+    bool is_remote; /* A place for one of Slurm's workers: "slurm.1" and so on. */
     char uuid[sizeof(device_info){0}.uuid];
 } device_spec;
 
@@ -26,5 +25,6 @@ typedef struct {
 
 /* `names` have commas between them. NULL means every GPU, or else the CPU. */
 bool device_list_parse(const char *names, const gpu_inventory *gpus, device_list *out, kiln_error *error);
-/* The same for this machine's GPUs. It asks a child for them, because the daemon never touches CUDA. */
-bool device_list_find(const char *names, device_list *out, kiln_error *error);
+/* The same for this machine's GPUs, and then any pool. It asks a child for them, because the daemon never touches CUDA.
+ */
+bool device_list_find(const engine_settings *values, device_list *out, kiln_error *error);

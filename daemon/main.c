@@ -126,7 +126,7 @@ static bool serve(program *kilnd, kiln_error *error) {
 
 static bool check_devices_and_print(const settings *values, kiln_error *error) {
     device_list devices;
-    if (*values->engine.devices && !device_list_find(values->engine.devices, &devices, error)) {
+    if (*values->engine.devices && !device_list_find(&values->engine, &devices, error)) {
         return false;
     }
     settings_print(values, stdout);

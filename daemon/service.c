@@ -62,7 +62,7 @@ static bool start(service *daemon, kiln_error *error) {
 
 service *service_start(const settings *values, kiln_error *error) {
     device_list devices;
-    if (!device_list_find(*values->engine.devices ? values->engine.devices : NULL, &devices, error)) {
+    if (!device_list_find(&values->engine, &devices, error)) {
         return NULL;
     }
     service *daemon = allocate(values);
@@ -160,6 +160,10 @@ static bool keep_own(service *daemon, const caller *who, arena *memory, device_s
     shown->jobs = own;
     shown->job_count = count;
     shown->pid = 0;
+    if (shown->is_remote && shown->error) {
+        shown->error =
+            "there is trouble with Slurm, which an administrator can see"; /* It tells of accounts and paths. */
+    }
     return true;
 }
 

@@ -287,6 +287,9 @@ typedef struct {
     const job_id *jobs; /* Those running on it that the caller may see. */
     size_t job_count;
     int pid; /* Of its worker; 0 if there is none, or the caller is no administrator. */
+    bool is_remote;
+    uint32_t slurm_job;     /* 0 if it has none, or that is not known yet. */
+    const char *slurm_node; /* NULL unless it runs. */
 } device_snapshot;
 
 /* For users and administrators. */

@@ -81,7 +81,7 @@ bool service_resume(service *daemon, const caller *who, const char *id, kiln_err
 
 static bool check_still_fits(service *daemon, job_entry *job, kiln_error *error) {
     const char *names = job->record.wanted_devices;
-    uint64_t mask = 0;
+    device_mask mask = 0;
     return (!names || engine_parse_devices(daemon, names, &mask, error)) && job_furnish(daemon, job, error) &&
            engine_check_fits(daemon, &job->view, mask, error);
 }

@@ -31,6 +31,21 @@ typedef struct {
     usec link_lifetime;        /* Of a signed link. */
 } store_settings;
 
+/* The first four are read at the start only. */
+typedef struct {
+    uint32_t workers; /* The most at a time; 0 for no pool. */
+    bool uses_cpu, mixes_models;
+    char spool[PATH_MAX];
+    char program[PATH_MAX]; /* On the nodes; empty for the daemon's own path. */
+    char partition[256], account[256];
+    char gres[256];     /* Empty for one GPU, or with `uses_cpu` for none. */
+    char options[1024]; /* For srun, with spaces between them. */
+    usec time_limit;
+    usec worth;      /* Of work, for which one more worker is asked. Never 0, nor are the next two. */
+    usec idle_exit;  /* From a worker's last job, or from when it was last wanted, until it is given back. */
+    usec spool_wait; /* For a file that another machine has written. */
+} slurm_settings;
+
 /* `devices` is read at the start only. */
 typedef struct {
     char devices[1024]; /* Names with commas between them; empty for every GPU, or else the CPU. */
@@ -42,6 +57,7 @@ typedef struct {
     usec idle_exit;             /* From a worker's last job until it exits. */
     usec checkpoint_interval;   /* Never 0. */
     usec hang_limit;            /* How long a worker may be silent while it traces. Never 0. */
+    slurm_settings slurm;
 } engine_settings;
 
 typedef struct {

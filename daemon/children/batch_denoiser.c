@@ -6,7 +6,7 @@
 
 static bool open_scene(batch_denoiser *self, kiln_error *error) {
     const begin_order *order = &self->job->order;
-    const char *root = self->job->shop->root;
+    const char *root = self->job->root;
     const wanted_scene wanted = tracing_wanted_scene(order);
     device_info info;
     return (self->batch || (self->batch = recipe_load(root, &order->source, error))) &&

@@ -42,7 +42,7 @@ static uint64_t traced_steps(const batch_state *self) {
 }
 
 static file_path part_path(const seat_job *job, uint64_t part) {
-    return path_of_part(job->shop->root, &job->order.target.job, part);
+    return path_of_part(job->root, &job->order.target.job, part);
 }
 
 static bool store_part(const void *context, const film *copy, bool durable, kiln_error *error) {
@@ -61,11 +61,13 @@ static bool store_part(const void *context, const film *copy, bool durable, kiln
         unlink(part_path(job, self->part).text);
     }
     self->part = part;
+    berth_hand_over(job->berth);
     return true;
 }
 
 static bool inherit_part(const seat_job *job, batch_state *self, kiln_error *error) {
     film earlier = {.label = self->film.traced.label};
+    berth_take(job->berth, part_path(job, self->part).text);
     bool ok = film_allocate(&earlier, error) && film_add_file(&earlier, part_path(job, self->part).text, error) &&
               tracing_inherit(&self->film, &earlier, error);
     film_free(&earlier);
@@ -91,7 +93,7 @@ static bool begin(seat_job *job, kiln_error *error) {
     const render_settings largest = view_largest_render(&order->view);
     self->piece_paths = shop->kind == DEVICE_CUDA ? FIRST_GPU_LEASE_PATHS : FIRST_CPU_LEASE_PATHS;
     bool ok = tracing_use_scene(job, &self->scene, error) &&
-              (self->batch || (self->batch = recipe_load(shop->root, &order->source, error))) &&
+              (self->batch || (self->batch = recipe_load(job->root, &order->source, error))) &&
               (self->shelf = shelver_open(job, largest_frame_bytes(&largest), error));
     if (ok && largest.denoise) {
         self->denoiser.job = job;

@@ -72,11 +72,15 @@ bool child_start(child *process, const char *const *arguments, const char *varia
 }
 
 void child_send(child *process, const message *order) {
+    child_send_bytes(process, order, sizeof *order);
+}
+
+void child_send_bytes(child *process, const void *data, size_t size) {
     if (!process->connected) {
         return;
     }
-    ssize_t sent = send(process->fd, order, sizeof *order, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (sent != sizeof *order) {
+    ssize_t sent = send(process->fd, data, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent != (ssize_t)size) {
         /* It stays connected until its last reports have been read. */
         kill(process->pid, SIGKILL);
     }

@@ -13,6 +13,10 @@
  * answered by REPORT_PREVIEW unless the seat traces no more. After REPORT_FAILED a seat does no more work, and still
  * answers ORDER_DELIVER. After REPORT_BROKEN the worker exits.
  *
+ * A remote worker says the same to its relay, which is the daemon's child. It starts with REPORT_ALLOCATION, tells of
+ * each file that a seat stores with REPORT_FILE, and ends at ORDER_EXIT; both send MESSAGE_BEAT. The code of a relay's
+ * REPORT_BROKEN is ERROR_SYSTEM unless a job may be to blame.
+ *
  * A converter takes one ORDER_CONVERT, and answers REPORT_DONE or REPORT_FAILED. What it unpacks or describes comes
  * before that, as each REPORT_PIECE and the bytes that follow it. One that paints a formula sends REPORT_PROGRESS.
  * The GPU lister sends a REPORT_DEVICE for each GPU and then REPORT_DONE, or REPORT_FAILED if there is none.
@@ -44,10 +48,15 @@ typedef enum {
     REPORT_BROKEN,
     REPORT_PROGRAMS,
     REPORT_PIECE,
+    REPORT_ALLOCATION,
+    REPORT_FILE,
+    ORDER_EXIT,
+    MESSAGE_BEAT,
 } message_kind;
 
 enum {
-    FILM_NUMBERS_PER_SEAT = 2
+    FILM_NUMBERS_PER_SEAT = 2,
+    FILE_NAME_BYTES = 48, /* In a job's folder. */
 };
 
 /* Where and how a job's results are stored. */
@@ -70,7 +79,13 @@ typedef struct {
     uint64_t joined_steps; /* The same for a later seat of a job with `noise`, which learns from them where to trace. */
     uint32_t tile_rows;    /* 0 for no limit. */
     usec first_checkpoint, checkpoint_interval; /* The wait doubles from the one to the other. */
+    uint32_t berth;                             /* A relay sets these two: the seat's folder in the spool, */
+    digest berth_files;                         /* and the entry with the job's document. */
 } begin_order;
+
+typedef struct {
+    step_span steps;
+} lease_order;
 
 /* Each is harsher than the one before. */
 typedef enum {
@@ -130,6 +145,24 @@ typedef struct {
 } shelf_report;
 
 typedef struct {
+    uint32_t job;     /* Slurm's number, or 0. */
+    char node[64];    /* Empty while the job is queued. */
+    char remark[256]; /* What srun has said of that. */
+} allocation_report;
+
+typedef enum {
+    FILE_STORED,
+    FILE_REMOVED,
+    FILE_OF_FRAMES, /* Records for the shelf. It has no name. */
+} file_change;
+
+typedef struct {
+    file_change change;
+    uint32_t number; /* For berth_out_name. */
+    char name[FILE_NAME_BYTES];
+} file_report;
+
+typedef struct {
     message_kind kind;
     unsigned seat;
     uint64_t scene_bytes; /* In a seat's reports: what the worker's loaded scenes take. */
@@ -138,7 +171,7 @@ typedef struct {
         /* REPORT_FAILED, REPORT_BROKEN and REPORT_PREVIEW. First, as the largest, so that initialisers clear all. */
         kiln_error error;
         begin_order begin;
-        step_span lease;
+        lease_order lease;
         bool is_only_seat; /* ORDER_DELIVER: the seat has all that has been traced, so it may store the picture. */
         seat_ranks ranks;
         stop_level stop;
@@ -148,6 +181,8 @@ typedef struct {
         piece_report piece;
         progress_report progress; /* REPORT_PROGRESS and REPORT_LEASE_DONE. */
         shelf_report shelved;
+        allocation_report allocation;
+        file_report file;
         bool stored_picture; /* A seat's REPORT_DONE. */
         uint32_t programs;   /* That compute on the GPU, the daemon's workers included. */
     };

@@ -25,7 +25,7 @@ typedef struct {
 
 static bool put_data(const seat_job *job, kiln_error *error) {
     scene_state *self = job->state;
-    self->owes_data = self->owes_data && !stored_results_put_data(job->shop->root, &job->order.target,
+    self->owes_data = self->owes_data && !stored_results_put_data(job->root, &job->order.target,
                                                                   &job->order.view.render, &self->data, error);
     if (!self->owes_data) {
         results_free(&self->data);
@@ -58,14 +58,14 @@ static size_t npy_bytes(const render_settings *render) {
 
 static bool wants_room(const begin_order *order) {
     const render_settings *render = &order->view.render;
-    return !order->target.durable && !render->denoise && passes_have(render_passes(render), PASS_COLOR) &&
+    return !order->target.durable && !order->berth && !render->denoise &&
+           passes_have(render_passes(render), PASS_COLOR) &&
            result_source(render, 0, PASS_COLOR).format == FORMAT_NPY && npy_bytes(render) >= LEAST_ROOM_BYTES;
 }
 
 static void make_room(void *context) {
     const seat_job *job = context;
-    file_room_open(&((scene_state *)job->state)->room,
-                   path_in_job(job->shop->root, &job->order.target.job, "room").text,
+    file_room_open(&((scene_state *)job->state)->room, path_in_job(job->root, &job->order.target.job, "room").text,
                    npy_bytes(&job->order.view.render));
 }
 
@@ -78,9 +78,9 @@ static bool finish_data(const seat_job *job, kiln_error *error) {
 static bool inherit_films(const seat_job *job, tracing *into, kiln_error *error) {
     film earlier = {.label = into->traced.label};
     uint32_t next_number = 0;
-    bool ok = films_inherit(job->shop->root, &job->order.target.job, job->order.inherited_steps, &earlier, &next_number,
-                            error) &&
-              tracing_inherit(into, &earlier, error);
+    bool ok =
+        films_inherit(job->root, &job->order.target.job, job->order.inherited_steps, &earlier, &next_number, error) &&
+        tracing_inherit(into, &earlier, error);
     film_free(&earlier);
     return ok;
 }
@@ -90,7 +90,7 @@ static bool join_round(const seat_job *job, const tracing *into, kiln_error *err
     film earlier = {.label = into->traced.label};
     uint32_t next_number = 0;
     bool ok = film_allocate(&earlier, error) &&
-              films_gather(job->shop->root, &job->order.target.job, FILMS_TO_LOOK_AT, &earlier, &next_number, error) &&
+              films_gather(job->root, &job->order.target.job, FILMS_TO_LOOK_AT, &earlier, &next_number, error) &&
               (span_list_steps(&earlier.steps) >= job->order.joined_steps ||
                error_set(error, ERROR_NOT_FOUND, "a stored film is missing")) &&
               device_render_join(into->render, &earlier, error);
@@ -102,10 +102,11 @@ static bool store_film(const void *context, const film *copy, bool durable, kiln
     const seat_job *job = context;
     const begin_order *order = &job->order;
     uint32_t number = order->film + (copy->label.is_ragged != 0);
-    bool ok = film_write(copy, path_of_film(job->shop->root, &order->target.job, number).text, durable, error);
+    bool ok = film_write(copy, path_of_film(job->root, &order->target.job, number).text, durable, error);
     if (ok && order->inherited_steps && !copy->label.is_ragged) {
-        films_remove(job->shop->root, &order->target.job, order->film);
+        films_remove(job->root, &order->target.job, order->film);
     }
+    berth_hand_over(job->berth);
     return ok;
 }
 
@@ -158,7 +159,7 @@ static bool store_picture(seat_job *job, device_render *source, kiln_error *erro
         return false;
     }
     background_await(&self->room_maker);
-    job->stored_picture = stored_results_put_color(job->shop->root, &job->order.target, render, &image,
+    job->stored_picture = stored_results_put_color(job->root, &job->order.target, render, &image,
                                                    self->room.pages ? &self->room : NULL, error);
     return job->stored_picture;
 }

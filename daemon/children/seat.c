@@ -8,6 +8,7 @@
 
 /* The daemon ranks the seats again at each report, so this is also the length of a turn. */
 #define PROGRESS_INTERVAL (20 * USEC_PER_MS)
+#define REMOTE_PROGRESS_INTERVAL (100 * USEC_PER_MS) /* A turn must outlast a round trip. */
 #define FULL_DISK_INTERVAL (500 * USEC_PER_MS)
 #define LAUNCH_OVERHEAD_SECONDS 50e-6
 
@@ -39,6 +40,7 @@ void seat_report_preview(const seat_job *job, const kiln_error *error) {
         seat_exit_if_broken(job, error);
         answer.error = *error;
     }
+    berth_hand_over(job->berth);
     seat_report(job, answer);
 }
 
@@ -57,6 +59,8 @@ bool seat_check_room(seat_job *job, uint64_t bytes, kiln_error *error) {
 static bool begin(seat_job *job, const begin_order *order, kiln_error *error) {
     workshop *shop = job->shop;
     job->order = *order;
+    job->berth = order->berth ? berth_open(shop->root, job->index, order, shop->spool_wait) : NULL;
+    job->root = job->berth ? berth_root(job->berth) : shop->root;
     job->path_worth = 1;
     job->state = calloc(1, work_of(job)->state_size);
     if (!job->state) {
@@ -122,7 +126,8 @@ bool seat_observe_launch(void *context, const launch_report *launch) {
     progress->lease_seconds += seconds;
     progress->launches++;
     progress->longest_launch_ms = fmax(progress->longest_launch_ms, launch->milliseconds);
-    if (clock_steady() - job->reported >= PROGRESS_INTERVAL || turns_must_wait(&job->shop->turns, job->index)) {
+    usec interval = job->berth ? REMOTE_PROGRESS_INTERVAL : PROGRESS_INTERVAL;
+    if (clock_steady() - job->reported >= interval || turns_must_wait(&job->shop->turns, job->index)) {
         report_progress(job, REPORT_PROGRESS);
     }
     return launch->is_last || seat_await_turn(job);
@@ -163,7 +168,7 @@ static bool carry_out(seat_job *job, const message *order, kiln_error *error) {
     case ORDER_BEGIN:
         return begin(job, &order->begin, error);
     case ORDER_LEASE:
-        return take_lease(job, order->lease, error);
+        return take_lease(job, order->lease.steps, error);
     default:
         return deliver(job, order->is_only_seat, error);
     }
@@ -180,6 +185,7 @@ static void clear_job(seat_job *job) {
         work_of(job)->clear(job);
     }
     free(job->state);
+    berth_close(job->berth);
     *job = (seat_job){.shop = job->shop, .index = job->index};
 }
 
@@ -193,6 +199,7 @@ void seat_serve(workshop *shop, unsigned index) {
         }
         if (order.kind == ORDER_DELIVER) {
             settle_job(&job);
+            berth_hand_over(job.berth);
             /* Someone waits for the picture, so the report comes before the freeing. */
             pthread_rwlock_rdlock(&shop->freeing);
             seat_report(&job, (message){.kind = REPORT_DONE, .stored_picture = job.stored_picture});

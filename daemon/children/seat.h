@@ -4,10 +4,12 @@
 
 #include "daemon/children/loaded_scenes.h"
 #include "daemon/children/turns.h"
+#include "daemon/slurm/berth.h"
 
 /* What a worker's seats share. */
 typedef struct {
     const char *root;
+    usec spool_wait; /* For a remote worker's files; 0 for a local one. */
     device *target;
     device_kind kind;
     device_info info;
@@ -21,6 +23,8 @@ typedef struct {
     workshop *shop;
     unsigned index;
     begin_order order;
+    const char *root;    /* The data folder, or what the berth has in its place. */
+    berth *berth;        /* NULL for a local seat. Call berth_hand_over after each checkpoint. */
     void *state;         /* The work's own, which starts as zeros. */
     bool stored_picture; /* Set by the work, if no merge need follow. */
     bool is_cut;         /* It was stopped inside a lease, of which an unknown part is done. */

@@ -10,10 +10,10 @@ enum {
     MOST_HANDS = 16,
     MOST_FINISHING_HANDS = 2,
     MOST_HELD_BYTES = 512 << 20, /* Of pictures that wait for an encoder, and again of records that wait for a sync. */
-    MOST_UNSYNCED = 1024,
 };
 #define LONGEST_SILENCE (500 * USEC_PER_MS)
 #define LEAST_SYNC_INTERVAL (20 * USEC_PER_MS)
+#define LEAST_SPOOL_INTERVAL (250 * USEC_PER_MS) /* Each group is a file there. */
 
 /* A frame and the thread that stores it. */
 typedef struct {
@@ -28,8 +28,9 @@ typedef struct {
 
 /* Records that are written and not yet synced. */
 typedef struct {
-    shelf_place places[MOST_UNSYNCED];
-    uint64_t parts[MOST_UNSYNCED];
+    shelf_place places[SHELF_MOST_IN_GROUP];
+    uint64_t parts[SHELF_MOST_IN_GROUP];
+    byte_span records[SHELF_MOST_IN_GROUP]; /* A remote seat keeps them here, and has no pack. */
     size_t count;
     uint64_t bytes;
 } sync_group;
@@ -122,14 +123,19 @@ static bool store(hand *self, kiln_error *error) {
     uint64_t offset = all->pack_end;
     all->pack_end += self->size;
     pthread_mutex_unlock(&all->lock);
-    ok = shelf_write(&all->writer, offset, (byte_span){self->record, self->size}, error);
+    ok = all->job->berth || shelf_write(&all->writer, offset, (byte_span){self->record, self->size}, error);
     pthread_mutex_lock(&all->lock);
-    while (ok && (all->gathering->count == MOST_UNSYNCED || all->gathering->bytes > MOST_HELD_BYTES)) {
+    while (ok && (all->gathering->count == SHELF_MOST_IN_GROUP || all->gathering->bytes > MOST_HELD_BYTES)) {
         pthread_cond_wait(&all->progressed, &all->lock);
     }
     if (ok) {
         sync_group *group = all->gathering;
         group->places[group->count] = (shelf_place){self->frame.number, offset};
+        if (all->job->berth) {
+            group->records[group->count] = (byte_span){self->record, self->size};
+            self->record = NULL;
+            self->capacity = 0;
+        }
         group->parts[group->count++] = self->frame.part;
         group->bytes += self->size;
         all->sound_end = offset + self->size > all->sound_end ? offset + self->size : all->sound_end;
@@ -161,33 +167,29 @@ static void *run_hand(void *context) {
 
 /* ---- Syncing ---- */
 
-static int compare_places(const void *a, const void *b) {
-    uint32_t first = ((const shelf_place *)a)->frame;
-    uint32_t second = ((const shelf_place *)b)->frame;
-    return (first > second) - (first < second);
-}
-
-static void report(const seat_job *job, const sync_group *group) {
-    uint64_t bytes = group->bytes;
-    for (size_t first = 0, end = 0; first < group->count; first = end, bytes = 0) {
-        step_span frames = {group->places[first].frame, group->places[first].frame};
-        for (; end < group->count && group->places[end].frame == frames.end; end++) {
-            frames.end++;
-        }
-        seat_report(job, (message){.kind = REPORT_FRAMES, .shelved = {frames, bytes}});
+static bool commit_here(const shelver *self, sync_group *group, kiln_error *error) {
+    if (!shelf_commit(&self->writer, group->places, group->count, error)) {
+        return false;
     }
+    message report = {.kind = REPORT_FRAMES, .shelved.bytes = group->bytes};
+    for (size_t next = 0; next < group->count; report.shelved.bytes = 0) {
+        report.shelved.frames = shelf_next_run(group->places, group->count, &next);
+        seat_report(self->job, report);
+    }
+    return true;
 }
 
 static bool commit(const shelver *self, sync_group *group, kiln_error *error) {
     const seat_job *job = self->job;
-    qsort(group->places, group->count, sizeof *group->places, compare_places);
-    if (!shelf_commit(&self->writer, group->places, group->count, error)) {
+    if (job->berth) {
+        berth_hand_over_frames(job->berth, group->records, group->count);
+    } else if (!commit_here(self, group, error)) {
         return false;
     }
-    report(job, group);
     for (size_t i = 0; i < group->count; i++) {
+        free((void *)group->records[i].data);
         if (group->parts[i]) {
-            unlink(path_of_part(job->shop->root, &job->order.target.job, group->parts[i]).text);
+            unlink(path_of_part(job->root, &job->order.target.job, group->parts[i]).text);
         }
     }
     return true;
@@ -203,14 +205,14 @@ static void *run_committer(void *context) {
             pthread_cond_wait(&self->written, &self->lock);
             continue;
         }
-        if (clock_steady() < due && group->count < MOST_UNSYNCED &&
+        if (clock_steady() < due && group->count < SHELF_MOST_IN_GROUP &&
             !(self->is_awaited && group->count == self->undone)) {
             struct timespec moment = usec_to_timespec(due);
             pthread_cond_clockwait(&self->written, &self->lock, CLOCK_MONOTONIC, &moment);
             continue;
         }
         self->gathering = &self->groups[group == self->groups];
-        due = clock_steady() + LEAST_SYNC_INTERVAL;
+        due = clock_steady() + (self->job->berth ? LEAST_SPOOL_INTERVAL : LEAST_SYNC_INTERVAL);
         pthread_mutex_unlock(&self->lock);
         kiln_error error;
         bool ok = commit(self, group, &error);
@@ -239,6 +241,7 @@ shelver *shelver_open(seat_job *job, uint64_t frame_bytes, kiln_error *error) {
         return NULL;
     }
     self->job = job;
+    self->writer = (shelf_writer){.pack_fd = -1, .index_fd = -1};
     self->gathering = self->groups;
     uint64_t affordable = MOST_HELD_BYTES / (frame_bytes + 1);
     self->hand_count = (unsigned)fmax(fmin(fmin(parallel_core_count() + 1, MOST_HANDS), (double)affordable), 1);
@@ -249,8 +252,8 @@ shelver *shelver_open(seat_job *job, uint64_t frame_bytes, kiln_error *error) {
         *each = (hand){.owner = self, .filled = PTHREAD_COND_INITIALIZER};
     }
     const begin_order *order = &job->order;
-    self->has_committer = shelf_writer_open(&self->writer, job->shop->root, &order->target.job, order->film,
-                                            job->shop->info.model, order->target.durable, error) &&
+    self->has_committer = (job->berth || shelf_writer_open(&self->writer, job->root, &order->target.job, order->film,
+                                                           job->shop->info.model, order->target.durable, error)) &&
                           start_thread(&self->committer, run_committer, self, error);
     if (!self->has_committer) {
         shelver_close(self);

@@ -79,9 +79,9 @@ void tracing_settle(tracing *self) {
 void tracing_preview(const tracing *self, const seat_job *job, const render_settings *settings, uint32_t width) {
     picture image;
     kiln_error error;
-    bool ok = device_render_resolve(self->render, width, &image, &error) &&
-              picture_write_preview(&image, settings, width,
-                                    path_of_preview(job->shop->root, &job->order.target.job).text, &error);
+    bool ok =
+        device_render_resolve(self->render, width, &image, &error) &&
+        picture_write_preview(&image, settings, width, path_of_preview(job->root, &job->order.target.job).text, &error);
     seat_report_preview(job, ok ? NULL : &error);
 }
 

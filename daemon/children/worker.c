@@ -40,10 +40,13 @@ static bool serve(workshop *shop, kiln_error *error) {
     return ok;
 }
 
-int worker_run(const char *root, device_kind kind) {
+int worker_run(const char *root, device_kind kind, usec spool_wait) {
     message broken = {.kind = REPORT_BROKEN};
-    workshop shop = {
-        .root = root, .kind = kind, .freeing = PTHREAD_RWLOCK_INITIALIZER, .denoising = PTHREAD_MUTEX_INITIALIZER};
+    workshop shop = {.root = root,
+                     .spool_wait = spool_wait,
+                     .kind = kind,
+                     .freeing = PTHREAD_RWLOCK_INITIALIZER,
+                     .denoising = PTHREAD_MUTEX_INITIALIZER};
     shop.target = device_open(kind, &shop.info, &broken.error);
     bool ok = shop.target != NULL;
     if (ok) {

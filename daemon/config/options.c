@@ -147,5 +147,10 @@ bool options_parse(int argc, char **argv, kilnd_options *out, kiln_error *error)
     if (!*out->values.http.tls_certificate != !*out->values.http.tls_key) {
         return error_set(error, ERROR_INVALID, "set both tls_certificate and tls_key, or neither");
     }
+    const slurm_settings *pool = &out->values.engine.slurm;
+    if (pool->workers && (*pool->spool != '/' || (*pool->program && *pool->program != '/'))) {
+        return error_set(error, ERROR_INVALID,
+                         "slurm_workers needs slurm_spool; that and slurm_program are absolute paths");
+    }
     return *out->values.store.data_folder || use_default_data_folder(&out->values.store, error);
 }

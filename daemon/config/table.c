@@ -2,6 +2,7 @@
 
 #include "core/base/limits.h"
 #include "core/scene/names.h"
+#include "daemon/device_list.h"
 
 #include <assert.h>
 #include <string.h>
@@ -43,7 +44,7 @@ const setting setting_table[] = {
      .help = "How long a signed link works."},
 
     {"devices", "Devices", &SETTING_LIST, FIELD(engine.devices), "auto", "auto", .needs_restart = true,
-     .help = "Such as cuda:0,cuda:1 or cpu. auto is every GPU, or else cpu."},
+     .help = "Such as cuda:0,cuda:1 or cpu. auto is every GPU, or else cpu, and none leaves all to Slurm."},
     {"gpu_memory", NULL, &SETTING_SIZE, FIELD(engine.gpu_memory_bytes), "none", "none",
      .help = "The most memory for scenes and films in each GPU's worker."},
     {"host_memory", NULL, &SETTING_SIZE, FIELD(engine.host_memory_bytes), "auto", "auto",
@@ -60,6 +61,33 @@ const setting setting_table[] = {
      .help = "Replace a worker that is silent for this long while it traces."},
     {"tile_rows", NULL, &SETTING_COUNT, FIELD(engine.tile_rows), "auto", "auto", .most = LIMIT_IMAGE_SIDE,
      .help = "The height of a tile. It never changes a picture."},
+
+    {"slurm_workers", "Slurm", &SETTING_COUNT, FIELD(engine.slurm.workers), "none", "none", .most = MOST_DEVICES,
+     .needs_restart = true, .help = "The most workers to ask Slurm for."},
+    {"slurm_spool", NULL, &SETTING_PATH, FIELD(engine.slurm.spool), "none", "none", .needs_restart = true,
+     .help = "A folder that this machine and every node have at the same path."},
+    {"slurm_partition", NULL, &SETTING_TEXT, FIELD(engine.slurm.partition), "auto", "auto",
+     .help = "The partition. auto is Slurm's default."},
+    {"slurm_account", NULL, &SETTING_TEXT, FIELD(engine.slurm.account), "auto", "auto",
+     .help = "The account to charge. auto is Slurm's default."},
+    {"slurm_gres", NULL, &SETTING_TEXT, FIELD(engine.slurm.gres), "auto", "auto",
+     .help = "What each worker needs, such as gpu:h100:1. auto is gpu:1, or nothing with slurm_cpu."},
+    {"slurm_time", NULL, &SETTING_DURATION, FIELD(engine.slurm.time_limit), "1 h", "auto",
+     .help = "Each allocation's time limit. auto is the partition's."},
+    {"slurm_options", NULL, &SETTING_OPTIONS, FIELD(engine.slurm.options), "none", "none",
+     .help = "Further options of srun, such as --cpus-per-task=8 --mem=32G."},
+    {"slurm_program", NULL, &SETTING_PATH, FIELD(engine.slurm.program), "auto", "auto",
+     .help = "Where the nodes have kilnd. auto is where this machine has it."},
+    {"slurm_cpu", NULL, &SETTING_SWITCH, FIELD(engine.slurm.uses_cpu), "no", .needs_restart = true,
+     .help = "Render on the nodes' CPUs, not on GPUs."},
+    {"slurm_mix_models", NULL, &SETTING_SWITCH, FIELD(engine.slurm.mixes_models), "no", .needs_restart = true,
+     .help = "Let one job use several models of GPU at once. Its last bits then vary."},
+    {"slurm_worth", NULL, &SETTING_DURATION, FIELD(engine.slurm.worth), "10 s", .least = USEC_PER_MS,
+     .help = "Ask for a worker for each this much work that a job has left, and for a job that has waited this long."},
+    {"slurm_idle_exit", NULL, &SETTING_DURATION, FIELD(engine.slurm.idle_exit), "30 s", .least = 500 * USEC_PER_MS,
+     .help = "Give back a worker that has had no job for this long."},
+    {"slurm_spool_wait", NULL, &SETTING_DURATION, FIELD(engine.slurm.spool_wait), "90 s", .least = USEC_PER_MS,
+     .help = "How long a new file in the spool may take to show on another machine."},
 };
 // clang-format on
 const size_t setting_count = sizeof setting_table / sizeof *setting_table;

@@ -132,6 +132,16 @@ static bool tidy_origins(char *text) {
     return kept != text;
 }
 
+/* A word that is no option would be taken for srun's program. */
+static bool tidy_options(char *text) {
+    char *at = text + strspn(text, " \t");
+    while (*at == '-') {
+        at += strcspn(at, " \t");
+        at += strspn(at, " \t");
+    }
+    return !*at && !strpbrk(text, "\"'");
+}
+
 const setting_type SETTING_SWITCH = {.expected = "yes or no"};
 const setting_type SETTING_COUNT = {"N", "a whole number", NO_UNIT, UINT32_MAX, NULL};
 const setting_type SETTING_SIZE = {"SIZE", "a size in B, KiB, MiB, GiB or TiB", SIZE_UNITS, UINT64_C(1) << 60, NULL};
@@ -144,3 +154,6 @@ const setting_type SETTING_URL = {
     .placeholder = "URL", .expected = "a URL such as https://lab.example.org/render", .tidy = tidy_url};
 const setting_type SETTING_ORIGINS = {
     .placeholder = "LIST", .expected = "origins with no path, such as https://lab.example.org", .tidy = tidy_origins};
+const setting_type SETTING_TEXT = {.placeholder = "NAME", .expected = "a name"};
+const setting_type SETTING_OPTIONS = {
+    .placeholder = "OPTIONS", .expected = "options such as --mem=32G, with no quotes", .tidy = tidy_options};

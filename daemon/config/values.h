@@ -22,6 +22,7 @@ typedef struct {
 
 extern const setting_type SETTING_SWITCH, SETTING_COUNT, SETTING_SIZE, SETTING_DURATION;
 extern const setting_type SETTING_ADDRESS, SETTING_LIST, SETTING_PATH, SETTING_URL, SETTING_ORIGINS;
+extern const setting_type SETTING_TEXT, SETTING_OPTIONS;
 
 bool setting_read_switch(const char *text, bool *out);
 /* Such as "1.5 GiB". A number past 64 bits reads as UINT64_MAX. */

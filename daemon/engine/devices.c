@@ -3,6 +3,7 @@
 #include "core/base/integers.h"
 #include "core/denoise/denoise.h"
 #include "daemon/engine/dispatcher.h"
+#include "daemon/engine/pool.h"
 #include "daemon/engine/supervisor.h"
 #include "daemon/engine/work.h"
 
@@ -32,7 +33,7 @@ static bool is_given_up(const service *daemon, const worker *self) {
 
 bool devices_wanted_off(const service *daemon, const worker *self) {
     return self->drained || is_given_up(daemon, self) || daemon->stopping ||
-           (self->process.pid && self->threads != daemon->engine.settings.cpu_threads);
+           (self->process.pid && !self->spec.is_remote && self->threads != daemon->engine.settings.cpu_threads);
 }
 
 uint64_t devices_host_bytes(const service *daemon) {
@@ -44,24 +45,33 @@ static unsigned other_cpu_workers(const service *daemon, const worker *self) {
     unsigned count = 0;
     for (const worker *each = daemon->engine.workers; each < daemon->engine.workers + daemon->engine.worker_count;
          each++) {
-        count += each != self && each->spec.kind == DEVICE_CPU;
+        count += each != self && each->spec.kind == DEVICE_CPU && !each->spec.is_remote;
     }
     return count;
 }
 
-/* Until a GPU's worker has started, only the settings limit it. */
+static uint64_t gpu_overhead(uint64_t total_bytes) {
+    return lesser(GPU_OVERHEAD_BYTES, total_bytes / 4);
+}
+
+/* Until a GPU's worker has started, only the settings limit it. A remote one has its allocation to itself. */
 static uint64_t capacity_of(const service *daemon, const worker *self) {
     uint64_t total = self->info.memory_bytes ? self->info.memory_bytes : UINT64_MAX;
+    if (self->spec.is_remote) {
+        return total == UINT64_MAX ? total : total - (self->spec.kind == DEVICE_CPU ? total / 2 : gpu_overhead(total));
+    }
     if (self->spec.kind == DEVICE_CPU) {
         return lesser(devices_host_bytes(daemon), total) / (1 + other_cpu_workers(daemon, self));
     }
     uint64_t set = daemon->engine.settings.gpu_memory_bytes;
-    return lesser(set ? set : UINT64_MAX, total - lesser(GPU_OVERHEAD_BYTES, total / 4));
+    return lesser(set ? set : UINT64_MAX, total - gpu_overhead(total));
 }
 
 void devices_update_plan(const service *daemon, worker *self) {
     device_plan *plan = self->plan;
-    plan->usable = self->proven && self->state <= WORKER_READY && !devices_wanted_off(daemon, self);
+    bool is_sound = self->spec.is_remote ? self->state == WORKER_READY : self->proven && self->state <= WORKER_READY;
+    plan->is_clearing = self->abandoned_seats != 0;
+    plan->usable = is_sound && !devices_wanted_off(daemon, self);
     plan->asleep = self->state != WORKER_READY;
     plan->capacity_bytes = capacity_of(daemon, self);
     plan->room_bytes =
@@ -80,7 +90,7 @@ bool devices_check_fits(const service *daemon, const frame_plan *frame, kiln_err
     for (size_t i = 0; i < daemon->engine.worker_count; i++) {
         const worker *self = &daemon->engine.workers[i];
         uint64_t capacity = capacity_of(daemon, self);
-        if (!(frame->devices >> i & 1) || (frame->model && strcmp(frame->model, self->info.model) != 0)) {
+        if (!device_mask_has(frame->devices, i) || (frame->model && strcmp(frame->model, self->plan->model) != 0)) {
             continue;
         }
         if (frame->scene_bytes[self->spec.kind] + frame->render_bytes[self->spec.kind] <= capacity) {
@@ -101,59 +111,45 @@ bool devices_check_fits(const service *daemon, const frame_plan *frame, kiln_err
         scene > 0 ? ", or simplify the scene" : "");
 }
 
-uint64_t devices_least_capacity(const service *daemon, uint64_t mask, device_kind kind) {
+uint64_t devices_least_capacity(const service *daemon, device_mask mask, device_kind kind) {
     uint64_t least = UINT64_MAX;
     for (size_t i = 0; i < daemon->engine.worker_count; i++) {
         const worker *self = &daemon->engine.workers[i];
-        if (mask >> i & 1 && self->spec.kind == kind) {
+        if (device_mask_has(mask, i) && self->spec.kind == kind) {
             least = lesser(least, capacity_of(daemon, self));
         }
     }
     return least;
 }
 
-bool engine_check_fits(const service *daemon, const job_view *view, uint64_t mask, kiln_error *error) {
+bool engine_check_fits(const service *daemon, const job_view *view, device_mask mask, kiln_error *error) {
     const render_settings largest = view_largest_render(view);
     if (view->render.denoise && !denoise_check(&largest, devices_host_bytes(daemon), error)) {
         return error_locate(error, "/render/denoise");
     }
-    frame_plan frame = {.devices = mask ? mask : UINT64_MAX};
+    frame_plan frame = {.devices = mask ? mask : ALL_DEVICES};
     for (int kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
         frame.render_bytes[kind] = job_work_of(view)->render_bytes(kind, view);
     }
     return devices_check_fits(daemon, &frame, error) || error_locate(error, "/render");
 }
 
-bool devices_find_model(const service *daemon, uint64_t mask, const char *name, const char **model) {
-    bool known = true;
-    *model = NULL;
-    for (size_t i = 0; *name && i < daemon->engine.worker_count; i++) {
-        const worker *self = &daemon->engine.workers[i];
-        if (mask >> i & 1 && strcmp(self->info.model, name) == 0) {
-            *model = self->info.model;
-            return true;
-        }
-        known = known && (*self->info.model || !(mask >> i & 1) || supervisor_is_out_of_service(self));
-    }
-    return known;
-}
-
 /* The workers that one name stands for. */
-static uint64_t mask_named(const service *daemon, const char *name, size_t length) {
-    uint64_t mask = 0;
+static device_mask mask_named(const service *daemon, const char *name, size_t length) {
+    device_mask mask = 0;
     for (size_t i = 0; i < daemon->engine.worker_count; i++) {
         const char *own = daemon->engine.workers[i].spec.name;
         bool matches = strncmp(own, name, length) == 0 && (own[length] == '\0' || own[length] == '.');
-        mask |= (uint64_t)matches << i;
+        mask |= (device_mask)matches << i;
     }
     return mask;
 }
 
-bool engine_parse_devices(const service *daemon, const char *names, uint64_t *mask, kiln_error *error) {
+bool engine_parse_devices(const service *daemon, const char *names, device_mask *mask, kiln_error *error) {
     *mask = 0;
     for (const char *at = names + strspn(names, ", "); *at; at += strspn(at, ", ")) {
         size_t length = strcspn(at, ", ");
-        uint64_t named = mask_named(daemon, at, length);
+        device_mask named = mask_named(daemon, at, length);
         if (!named) {
             return error_set(error, ERROR_INVALID, "there is no device \"%.*s\"; /v1/devices lists them, such as %s",
                              (int)lesser(length, 40), at, daemon->engine.workers[0].spec.name);
@@ -179,10 +175,10 @@ static bool drain_worker(service *daemon, worker *self, bool drain, kiln_error *
 }
 
 bool engine_drain(service *daemon, const char *name, bool drain, kiln_error *error) {
-    uint64_t mask = mask_named(daemon, name, strlen(name));
+    device_mask mask = mask_named(daemon, name, strlen(name));
     bool ok = mask || error_set(error, ERROR_NOT_FOUND, "there is no such device; /v1/devices lists them");
     for (size_t i = 0; ok && i < daemon->engine.worker_count; i++) {
-        ok = !(mask >> i & 1) || drain_worker(daemon, &daemon->engine.workers[i], drain, error);
+        ok = !device_mask_has(mask, i) || drain_worker(daemon, &daemon->engine.workers[i], drain, error);
     }
     dispatcher_wake(daemon);
     return ok;
@@ -202,7 +198,10 @@ static const char *state_name(const service *daemon, const worker *self) {
     if (self->state == WORKER_READY || self->state == WORKER_RETIRING) {
         return has_jobs ? "busy" : "idle";
     }
-    return self->state == WORKER_STARTING || !self->proven ? "starting" : "asleep";
+    if (pool_is_pending(self)) {
+        return "pending";
+    }
+    return self->state == WORKER_STARTING || !(self->proven || self->spec.is_remote) ? "starting" : "asleep";
 }
 
 static bool take_snapshot(const service *daemon, const worker *self, arena *memory, device_snapshot *out) {
@@ -218,7 +217,10 @@ static bool take_snapshot(const service *daemon, const worker *self, arena *memo
                              .busy_seconds = self->busy_seconds,
                              .failures = self->failures,
                              .jobs = jobs,
-                             .pid = self->process.connected ? self->process.pid : 0};
+                             .pid = self->process.connected ? self->process.pid : 0,
+                             .is_remote = self->spec.is_remote,
+                             .slurm_job = self->allocation.job,
+                             .slurm_node = *self->allocation.node ? arena_strdup(memory, self->allocation.node) : NULL};
     for (unsigned seat = 0; jobs && seat < SEATS_PER_DEVICE; seat++) {
         const job_entry *job = supervisor_job_on(self, seat);
         if (job && !job->deleted) {

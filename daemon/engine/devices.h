@@ -16,7 +16,5 @@ uint64_t devices_host_bytes(const service *daemon);
 
 /* ERROR_TOO_LARGE if none of the frame's devices could hold it even when empty. */
 bool devices_check_fits(const service *daemon, const frame_plan *frame, kiln_error *error);
-/* Gives the engine's copy of this model's name, or NULL if none of the devices is of it. False until that is known. */
-bool devices_find_model(const service *daemon, uint64_t mask, const char *name, const char **model);
 /* What the smallest such device offers; UINT64_MAX if none has told its size yet. */
-uint64_t devices_least_capacity(const service *daemon, uint64_t mask, device_kind kind);
+uint64_t devices_least_capacity(const service *daemon, device_mask mask, device_kind kind);

@@ -4,6 +4,7 @@
 #include "daemon/engine/conversions.h"
 #include "daemon/engine/lifecycle.h"
 #include "daemon/engine/neighbours.h"
+#include "daemon/engine/pool.h"
 #include "daemon/engine/seating.h"
 #include "daemon/engine/supervisor.h"
 
@@ -14,6 +15,7 @@
 #define WAITING_INTERVAL (250 * USEC_PER_MS)
 #define SAVING_TIME_LIMIT (20 * USEC_PER_SECOND)
 #define WORKER_EXIT_TIME_LIMIT (5 * USEC_PER_SECOND)
+#define SWEEP_TIME_LIMIT (10 * USEC_PER_SECOND)
 
 void dispatcher_wake(const service *daemon) {
     (void)eventfd_write(daemon->engine.wake_fd, 1);
@@ -51,6 +53,7 @@ static usec advance(service *daemon) {
         deadline = usec_min(deadline, clock_steady() + WAITING_INTERVAL);
     }
     scheduler_decide(&engine->schedule, clock_steady(), seating_carry_out, daemon);
+    deadline = usec_min(deadline, pool_tend(daemon));
     if (!daemon->stopping) {
         chores_advance(daemon);
     }
@@ -126,11 +129,16 @@ static void end_children(service *daemon) {
         child_finish(&engine->converters[i].process, 0);
     }
     nursery_close(&engine->nursery);
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        child_dismiss(&engine->workers[i].process);
+    }
     usec deadline = clock_steady() + WORKER_EXIT_TIME_LIMIT;
     for (size_t i = 0; i < engine->worker_count; i++) {
         child_finish(&engine->workers[i].neighbours.process, 0);
-        child_finish(&engine->workers[i].process, deadline);
+        child_finish(&engine->workers[i].process,
+                     deadline + (engine->workers[i].spec.is_remote ? SWEEP_TIME_LIMIT : 0));
     }
+    pool_close(daemon, clock_steady() + SWEEP_TIME_LIMIT);
 }
 
 void *dispatcher_run(void *context) {

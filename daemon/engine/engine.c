@@ -20,7 +20,7 @@ bool engine_open(service *daemon, const device_list *devices, const engine_setti
     for (size_t i = 0; i < devices->count; i++) {
         worker *place = &engine->workers[i];
         *place = (worker){.spec = devices->items[i], .plan = &engine->plans[i]};
-        *place->plan = (device_plan){.kind = place->spec.kind, .model = place->info.model};
+        *place->plan = (device_plan){.kind = place->spec.kind, .is_remote = place->spec.is_remote, .model = ""};
         engine->with_bvh = engine->with_bvh || place->spec.kind == DEVICE_CUDA;
     }
     engine->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -56,7 +56,7 @@ bool engine_add(service *daemon, job_entry *job, kiln_error *error) {
         return error_no_memory(error);
     }
     job_run *run = &job->run;
-    run->cancelled = run->merged_late = false;
+    run->cancelled = run->merged_late = run->awaits_device = false;
     run->had_picture = chores_has_picture(daemon, job);
     run->not_before = 0;
     run->faults = (fault_record){0};
@@ -140,6 +140,9 @@ static const char *reason_to_wait(const job_run *run) {
     }
     if (run->scene && run->scene->state == SCENE_IMPORTING) {
         return "its scene to be imported";
+    }
+    if (run->awaits_device) {
+        return obstacles[OBSTACLE_NO_DEVICE];
     }
     return run->frame.ready ? obstacles[run->frame.obstacle] : NULL;
 }

@@ -17,10 +17,10 @@ void engine_stop(service *daemon);
 void engine_configure(service *daemon, const engine_settings *values);
 
 /* `names` have commas between them, and "cuda:0" includes "cuda:0.2". Needs no lock. */
-bool engine_parse_devices(const service *daemon, const char *names, uint64_t *mask, kiln_error *error);
+bool engine_parse_devices(const service *daemon, const char *names, device_mask *mask, kiln_error *error);
 /* ERROR_TOO_LARGE if the film alone fits none of the devices. A mask of 0 is all of them. It also fails as
  * denoise_check does. */
-bool engine_check_fits(const service *daemon, const job_view *view, uint64_t mask, kiln_error *error);
+bool engine_check_fits(const service *daemon, const job_view *view, device_mask mask, kiln_error *error);
 
 /* Takes a described job, queued or paused, and holds it until its end. It goes on from any films in its folder. */
 bool engine_add(service *daemon, job_entry *job, kiln_error *error);

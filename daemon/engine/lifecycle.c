@@ -6,6 +6,7 @@
 #include "daemon/engine/devices.h"
 #include "daemon/engine/dispatcher.h"
 #include "daemon/engine/faults.h"
+#include "daemon/engine/models.h"
 #include "daemon/engine/shelved.h"
 #include "daemon/queue/changes.h"
 #include "daemon/store/shelf.h"
@@ -17,7 +18,7 @@ enum {
 static void describe_frame(job_entry *job) {
     frame_plan *frame = &job->run.frame;
     frame->line = job_line(job);
-    frame->devices = job->allowed_devices ? job->allowed_devices : UINT64_MAX;
+    frame->devices = job->allowed_devices ? job->allowed_devices : ALL_DEVICES;
 }
 
 void job_wait_in_line(service *daemon, job_entry *job) {
@@ -247,7 +248,9 @@ static bool begin_attempt(service *daemon, job_entry *job, kiln_error *error) {
     const char *model = NULL;
     describe_frame(job);
     bool ok = measure(daemon, job, error) && survey(daemon, job, FILMS_TO_RENDER_ON, &stored, error);
-    if (ok && grant_useful_bytes(daemon, job) && devices_find_model(daemon, run->frame.devices, stored.model, &model)) {
+    run->awaits_device =
+        ok && !(grant_useful_bytes(daemon, job) && models_find(daemon, run->frame.devices, stored.model, &model));
+    if (ok && !run->awaits_device) {
         show_stored(daemon, job, &stored);
         ok = (!job_is_shelved(&job->view) || shelved_check_room(daemon, job, error)) &&
              scheduler_begin_attempt(&run->frame, &stored.steps, model, error);
@@ -281,6 +284,9 @@ static void fail_unless_it_fits(service *daemon, job_entry *job) {
 void job_prepare(service *daemon, job_entry *job) {
     job_run *run = &job->run;
     kiln_error error;
+    if (run->frame.ready && run->frame.model && !models_include(daemon, run->frame.devices, run->frame.model)) {
+        run->frame.ready = false; /* Slurm has given nodes of another model since. */
+    }
     if (run->frame.ready) {
         fail_unless_it_fits(daemon, job);
         return;
@@ -328,11 +334,14 @@ void job_seated(service *daemon, job_entry *job, const worker *place) {
     if (job->run.frame.seats_taken == 1) {
         job->run.seated_at = clock_steady();
     }
-    show_device(daemon, job, place->spec.name);
+    if (!place->spec.is_remote) { /* Which may be left before it has begun. */
+        show_device(daemon, job, place->spec.name);
+    }
 }
 
-void job_loaded(service *daemon, job_entry *job) {
+void job_loaded(service *daemon, job_entry *job, const worker *place) {
     job_snapshot *shown = &job->record.shown;
+    show_device(daemon, job, place->spec.name);
     if (job->run.loaded_at) {
         return;
     }

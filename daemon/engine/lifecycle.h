@@ -24,7 +24,7 @@ void job_rescale_progress(job_entry *job);
 /* The scheduler has given it a seat on this worker, */
 void job_seated(service *daemon, job_entry *job, const worker *place);
 /* and the worker has loaded it. */
-void job_loaded(service *daemon, job_entry *job);
+void job_loaded(service *daemon, job_entry *job, const worker *place);
 void job_note_progress(service *daemon, job_entry *job, const progress_report *progress);
 /* Ends the attempt. */
 void job_halt(service *daemon, job_entry *job, stop_level stop);

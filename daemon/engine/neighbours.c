@@ -6,7 +6,7 @@
 
 usec neighbours_tend(service *daemon, worker *self) {
     gpu_watch *watch = &self->neighbours;
-    bool wanted = daemon->engine.settings.yield_gpus && self->spec.kind == DEVICE_CUDA;
+    bool wanted = daemon->engine.settings.yield_gpus && self->spec.kind == DEVICE_CUDA && !self->spec.is_remote;
     usec now = clock_steady();
     kiln_error error;
     if (!wanted) {

@@ -49,6 +49,7 @@ typedef struct {
     bool merged_late;    /* After its end, for a request. */
     bool has_chores;     /* It is on that list. */
     bool awaits_disk;    /* On a seat. */
+    bool awaits_device;  /* To tell its model or size, before an attempt can begin. */
     bool worker_was_killed;
     usec not_before;
     const char *delayed_for;  /* Until then, as a phrase. */
@@ -109,7 +110,25 @@ typedef struct {
         bool loaded;
         usec heard_at;
     } seats[SEATS_PER_DEVICE];
+
+    /* A remote one's. */
+    allocation_report allocation;
+    usec wanted_at, placed_at;
+    unsigned failed_requests; /* In a row. */
+    uint32_t abandoned_seats; /* A bit for each that has no job any more, and has yet to report its end. */
 } worker;
+
+typedef struct {
+    child sweeper;
+    bool is_swept; /* No relay has ended since a sweeper last began. */
+    usec look_at;  /* For work that waits. */
+} pool_state;
+
+/* Frames point to its name, and a remote worker may be of another model each time. */
+typedef struct {
+    char name[sizeof(device_info){0}.model];
+    device_kind kind;
+} device_model;
 
 typedef struct {
     engine_settings settings;
@@ -121,6 +140,9 @@ typedef struct {
     size_t worker_count;
     worker workers[MOST_DEVICES];
     device_plan plans[MOST_DEVICES];
+    device_model models[2 * MOST_DEVICES];
+    size_t model_count;
+    pool_state pool;
     converter converters[CONVERTER_COUNT];
     nursery nursery;
     allowance_pool allowances;

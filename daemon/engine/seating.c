@@ -5,6 +5,7 @@
 #include "daemon/engine/dispatcher.h"
 #include "daemon/engine/faults.h"
 #include "daemon/engine/lifecycle.h"
+#include "daemon/engine/pool.h"
 #include "daemon/engine/shelved.h"
 #include "daemon/engine/supervisor.h"
 
@@ -55,7 +56,7 @@ void seating_carry_out(void *context, const decision *choice) {
         break;
     case DECISION_LEASE:
         order.kind = ORDER_LEASE;
-        order.lease = choice->steps;
+        order.lease.steps = choice->steps;
         break;
     case DECISION_CLOSE:
         if (seat->frame->line.frames && seat->frame->halted) { /* Its leases may hold frames of any length. */
@@ -89,7 +90,8 @@ static void take_seat_report(service *daemon, worker *self, const message *repor
     switch (report->kind) {
     case REPORT_LOADED:
         self->seats[seat].loaded = true;
-        job_loaded(daemon, job);
+        self->plan->seats[seat].is_loading = false;
+        job_loaded(daemon, job, self);
         break;
     case REPORT_LEASE_DONE:
     case REPORT_PROGRESS:
@@ -112,6 +114,7 @@ static void take_seat_report(service *daemon, worker *self, const message *repor
         job_set_back(daemon, job, &report->error);
         break;
     default:
+        self->failed_requests = 0;
         job->run.stored_picture = report->stored_picture;
         seating_vacate(daemon, self, seat);
     }
@@ -120,10 +123,17 @@ static void take_seat_report(service *daemon, worker *self, const message *repor
 void seating_read(service *daemon, worker *self) {
     message report;
     while (child_receive(&self->process, &report)) {
+        if (self->state == WORKER_RETIRING) {
+            continue;
+        }
         if (report.kind == REPORT_DEVICE) {
-            supervisor_note_ready(self, &report.device);
+            supervisor_note_ready(daemon, self, &report.device);
+        } else if (report.kind == REPORT_ALLOCATION) {
+            pool_note_allocation(self, &report.allocation);
         } else if (report.kind == REPORT_BROKEN) {
             supervisor_give_up(self, &report.error);
+        } else if (report.seat < SEATS_PER_DEVICE && self->abandoned_seats >> report.seat & 1) {
+            self->abandoned_seats &= ~((uint32_t)(report.kind == REPORT_DONE) << report.seat);
         } else if (report.seat < SEATS_PER_DEVICE && supervisor_job_on(self, report.seat)) {
             take_seat_report(daemon, self, &report);
         } else {

@@ -2,6 +2,8 @@
 
 #include "daemon/engine/devices.h"
 #include "daemon/engine/lifecycle.h"
+#include "daemon/engine/models.h"
+#include "daemon/engine/pool.h"
 #include "daemon/engine/seating.h"
 
 #include <signal.h>
@@ -13,13 +15,17 @@ enum {
 };
 #define START_TIME_LIMIT (120 * USEC_PER_SECOND)
 #define EXIT_TIME_LIMIT (5 * USEC_PER_SECOND)
-#define FILE_SILENCE_LIMIT (600 * USEC_PER_SECOND) /* While a seat loads a scene or stores a picture. */
+#define RELAY_EXIT_TIME_LIMIT (60 * USEC_PER_SECOND) /* It empties its part of the spool. */
+#define FILE_SILENCE_LIMIT (600 * USEC_PER_SECOND)   /* While a seat loads a scene or stores a picture. */
 #define SLOWEST_LOADING_BYTES_PER_SECOND 20e6
 #define FIRST_RETRY_DELAY (50 * USEC_PER_MS)
 #define NO_MEMORY_RETRY_DELAY (2 * USEC_PER_SECOND)
 #define OUT_OF_SERVICE_DELAY (600 * USEC_PER_SECOND)
 
 bool supervisor_is_out_of_service(const worker *self) {
+    if (self->spec.is_remote) {
+        return self->failed_requests >= MOST_FAILED_STARTS;
+    }
     return self->failed_starts >= MOST_FAILED_STARTS || self->ruined_jobs >= MOST_RUINED_JOBS;
 }
 
@@ -28,7 +34,7 @@ void supervisor_note_ruined_job(worker *self) {
 }
 
 void supervisor_pardon(worker *self) {
-    self->failed_starts = self->ruined_jobs = 0;
+    self->failed_starts = self->failed_requests = self->ruined_jobs = 0;
     if (self->state == WORKER_FAILED) {
         self->deadline = 0;
     }
@@ -42,10 +48,7 @@ void supervisor_give_up(worker *self, const kiln_error *failure) {
     child_kill(&self->process);
 }
 
-void supervisor_wake(service *daemon, worker *self) {
-    if (self->state != WORKER_ASLEEP) {
-        return;
-    }
+static bool start_local(service *daemon, worker *self, kiln_error *error) {
     char visible[sizeof "CUDA_VISIBLE_DEVICES=" + sizeof self->spec.uuid];
     (void)snprintf(visible, sizeof visible, "CUDA_VISIBLE_DEVICES=%s", self->spec.uuid);
     char threads[16];
@@ -53,16 +56,27 @@ void supervisor_wake(service *daemon, worker *self) {
     (void)snprintf(threads, sizeof threads, "%u", self->threads);
     const char *arguments[] = {"kilnd", "worker", daemon->root.text, self->spec.kind == DEVICE_CUDA ? "cuda" : "cpu",
                                threads, NULL};
+    return child_start(&self->process, arguments, visible, error);
+}
+
+void supervisor_wake(service *daemon, worker *self) {
+    if (self->state != WORKER_ASLEEP) {
+        return;
+    }
     kiln_error error;
     self->state = WORKER_STARTING;
     self->deadline = clock_steady() + START_TIME_LIMIT;
-    if (!child_start(&self->process, arguments, visible, &error)) {
+    if (!(self->spec.is_remote ? pool_start_relay(daemon, self, &error) : start_local(daemon, self, &error))) {
         supervisor_give_up(self, &error);
     }
 }
 
-void supervisor_note_ready(worker *self, const device_info *info) {
+void supervisor_note_ready(service *daemon, worker *self, const device_info *info) {
     self->info = *info;
+    models_note(daemon, self);
+    if (self->spec.is_remote) {
+        pool_note_ready(daemon, self);
+    }
     self->state = WORKER_READY;
     self->proven = true;
     self->failed_starts = 0;
@@ -71,16 +85,18 @@ void supervisor_note_ready(worker *self, const device_info *info) {
     log_line(LEVEL_INFO, "device %s is ready: %s", self->spec.name, self->info.model);
 }
 
-/* Jobs that were seated on a worker that never started have done nothing wrong. */
+/* Jobs that were seated on a worker that never started have done nothing wrong, nor have those of a worker that
+ * Slurm, its node or the spool has taken away. */
 static void release_jobs(service *daemon, worker *self, bool killed) {
     kiln_error cause = self->failure;
+    bool is_suspect = self->was_ready && !(self->spec.is_remote && cause.code == ERROR_SYSTEM);
     cause.code = ERROR_DEVICE;
     error_prefix(&cause, "device %s failed", self->spec.name);
     for (unsigned seat = 0; seat < SEATS_PER_DEVICE; seat++) {
         job_entry *job = supervisor_job_on(self, seat);
-        if (job && self->was_ready) {
+        if (job && is_suspect) {
             job->run.worker_was_killed = killed;
-            job->run.frame.shunned = killed ? 0 : UINT64_C(1) << (self - daemon->engine.workers);
+            job->run.frame.shunned = killed ? 0 : device_mask_of((size_t)(self - daemon->engine.workers));
             job_set_back(daemon, job, &cause);
         }
         if (job) {
@@ -90,6 +106,14 @@ static void release_jobs(service *daemon, worker *self, bool killed) {
     }
 }
 
+static usec local_delay(const worker *self, bool card_is_full) {
+    if (supervisor_is_out_of_service(self)) {
+        log_line(LEVEL_ERROR, "device %s keeps failing, and is out of service for ten minutes", self->spec.name);
+        return OUT_OF_SERVICE_DELAY;
+    }
+    return card_is_full ? NO_MEMORY_RETRY_DELAY : FIRST_RETRY_DELAY << 2 * (self->failed_starts % MOST_FAILED_STARTS);
+}
+
 /* `ending` tells how the process ended, which counts only if the worker gave no reason itself. */
 static void bury(service *daemon, worker *self, int signal_number, const kiln_error *ending) {
     bool killed = !self->failure.code && signal_number == SIGKILL;
@@ -97,25 +121,21 @@ static void bury(service *daemon, worker *self, int signal_number, const kiln_er
     if (!self->failure.code) {
         error_set(&self->failure, ERROR_DEVICE, "its worker process died: %s", ending->message);
     }
+    usec remote_delay = self->spec.is_remote ? pool_note_loss(self) : 0;
     log_line(LEVEL_ERROR, "device %s failed: %s", self->spec.name, self->failure.message);
     self->failures++;
     self->failed_starts += !self->was_ready && !killed && !card_is_full;
     self->proven = false;
-    release_jobs(daemon, self, killed);
-
-    usec delay =
-        card_is_full ? NO_MEMORY_RETRY_DELAY : FIRST_RETRY_DELAY << 2 * (self->failed_starts % MOST_FAILED_STARTS);
-    if (supervisor_is_out_of_service(self)) {
-        log_line(LEVEL_ERROR, "device %s keeps failing, and is out of service for ten minutes", self->spec.name);
-        delay = OUT_OF_SERVICE_DELAY;
-    }
+    release_jobs(daemon, self, killed || (self->spec.is_remote && card_is_full));
+    usec delay = self->spec.is_remote ? remote_delay : local_delay(self, card_is_full);
     self->state = WORKER_FAILED;
     self->deadline = clock_steady() + delay;
 }
 
-/* A batch that changes its scene may load any part of it between two launches. */
+/* A batch that changes its scene may load any part of it between two launches. A relay tells sooner of a stalled
+ * link, and a remote seat may be waiting for the spool. */
 static usec longest_silence(const service *daemon, const worker *self) {
-    double loading_seconds = 0;
+    double loading_seconds = self->spec.is_remote ? usec_to_seconds(daemon->engine.settings.slurm.spool_wait) * 2 : 0;
     for (unsigned seat = 0; seat < SEATS_PER_DEVICE; seat++) {
         const job_entry *job = supervisor_job_on(self, seat);
         if (job && job->view.batch.changes_scene) {
@@ -140,8 +160,17 @@ static usec answer_deadline(const service *daemon, const worker *self) {
 
 /* When the worker must leave its state, unless something happens first. */
 static usec deadline_of(const service *daemon, const worker *self) {
+    const engine_settings *values = &daemon->engine.settings;
+    if (pool_is_pending(self)) {
+        return devices_wanted_off(daemon, self) ? 0 : self->wanted_at + values->slurm.idle_exit;
+    }
+    if (self->state == WORKER_STARTING && self->spec.is_remote) {
+        return self->placed_at + START_TIME_LIMIT + values->slurm.spool_wait;
+    }
     if (self->state == WORKER_ASLEEP) {
-        return self->proven || self->process.pid || devices_wanted_off(daemon, self) ? USEC_NEVER : 0;
+        return self->spec.is_remote || self->proven || self->process.pid || devices_wanted_off(daemon, self)
+                   ? USEC_NEVER
+                   : 0;
     }
     if (self->state != WORKER_READY) {
         return self->deadline;
@@ -152,7 +181,8 @@ static usec deadline_of(const service *daemon, const worker *self) {
     if (devices_wanted_off(daemon, self)) {
         return 0;
     }
-    return daemon->engine.settings.idle_exit ? self->heard_at + daemon->engine.settings.idle_exit : USEC_NEVER;
+    usec idle_exit = self->spec.is_remote ? values->slurm.idle_exit : values->idle_exit;
+    return idle_exit ? self->heard_at + idle_exit : USEC_NEVER;
 }
 
 static void act_on_deadline(service *daemon, worker *self) {
@@ -163,15 +193,15 @@ static void act_on_deadline(service *daemon, worker *self) {
         /* One more failure puts it back out of service. */
         self->ruined_jobs -= self->ruined_jobs >= MOST_RUINED_JOBS;
         self->state = WORKER_ASLEEP;
-    } else if (self->state == WORKER_READY && !scheduler_seats_in_use(self->plan)) {
+    } else if (pool_is_pending(self) || (self->state == WORKER_READY && !scheduler_seats_in_use(self->plan))) {
         child_dismiss(&self->process);
         self->state = WORKER_RETIRING;
-        self->deadline = clock_steady() + EXIT_TIME_LIMIT;
+        self->deadline = clock_steady() + (self->spec.is_remote ? RELAY_EXIT_TIME_LIMIT : EXIT_TIME_LIMIT);
     } else if (self->state == WORKER_DYING) {
         error_set(&error, ERROR_DEVICE, "it is stuck in the driver");
         bury(daemon, self, 0, &error);
     } else {
-        error_set(&error, ERROR_DEVICE, "its worker stopped answering");
+        error_set(&error, self->spec.is_remote ? ERROR_SYSTEM : ERROR_DEVICE, "its worker stopped answering");
         supervisor_give_up(self, &error);
     }
 }
@@ -187,6 +217,9 @@ usec supervisor_tend(service *daemon, worker *self) {
         } else if (self->state == WORKER_RETIRING) {
             log_line(LEVEL_INFO, "the worker of %s has left the device", self->spec.name);
             self->state = WORKER_ASLEEP;
+        }
+        if (self->spec.is_remote) {
+            pool_note_relay_gone(daemon, self);
         }
     }
     while (clock_steady() >= deadline_of(daemon, self)) {

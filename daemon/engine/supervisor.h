@@ -7,7 +7,7 @@
 usec supervisor_tend(service *daemon, worker *self);
 /* Starts the process of a worker that is asleep. */
 void supervisor_wake(service *daemon, worker *self);
-void supervisor_note_ready(worker *self, const device_info *info);
+void supervisor_note_ready(service *daemon, worker *self, const device_info *info);
 /* Ends the process. `failure` is NULL if it has hung up without a word. */
 void supervisor_give_up(worker *self, const kiln_error *failure);
 

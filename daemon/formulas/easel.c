@@ -34,8 +34,8 @@ bool easel_set_up(easel *self, seat_job *job, kiln_error *error) {
     const workshop *shop = job->shop;
     const begin_order *order = &job->order;
     easel_free(self);
-    return formula_images_map(path_in_scene(shop->root, &order->scene, "").text, &order->view, &self->images, error) &&
-           load_tapes(self, shop->root, order, error) &&
+    return formula_images_map(path_in_scene(job->root, &order->scene, "").text, &order->view, &self->images, error) &&
+           load_tapes(self, job->root, order, error) &&
            seat_check_room(job, device_measure_canvas(&self->images.spec), error) &&
            (self->canvas = device_canvas_begin(shop->target, &self->images.spec, error));
 }
@@ -107,7 +107,7 @@ picture formula_picture(const job_view *view, uint32_t channels, const void *pix
 void formula_report_preview(const seat_job *job, const picture *image, uint32_t width) {
     kiln_error error;
     bool ok = picture_write_preview(image, &job->order.view.render, width,
-                                    path_of_preview(job->shop->root, &job->order.target.job).text, &error);
+                                    path_of_preview(job->root, &job->order.target.job).text, &error);
     seat_report_preview(job, ok ? NULL : &error);
 }
 

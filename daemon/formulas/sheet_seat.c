@@ -27,7 +27,7 @@ static bool begin(seat_job *job, kiln_error *error) {
     self->values = parts_blank_sheet(&order->view);
     if (!easel_set_up(&self->tools, job, error) ||
         (order->inherited_steps &&
-         !parts_gather(job->shop->root, &order->target.job, parts_kind_of(&order->view), true, &self->values, error)) ||
+         !parts_gather(job->root, &order->target.job, parts_kind_of(&order->view), true, &self->values, error)) ||
         !parts_check_count(&self->values, order->inherited_steps, error)) {
         return false;
     }
@@ -54,10 +54,11 @@ static bool save(seat_job *job, kiln_error *error) {
         source.label.step_bytes = row_bytes(job);
         source.values = (uint8_t *)self->whole;
     }
-    bool ok = parts_write(job->shop->root, &job->order.target, parts_kind_of(&job->order.view), &source, &self->unsaved,
-                          error);
+    bool ok =
+        parts_write(job->root, &job->order.target, parts_kind_of(&job->order.view), &source, &self->unsaved, error);
     if (ok) {
         span_list_free(&self->unsaved);
+        berth_hand_over(job->berth);
     }
     return ok;
 }
@@ -127,7 +128,7 @@ static void preview_rows(seat_job *job, uint32_t width) {
 /* Writing the NPY takes longer than all the rest, so a caller who waits for a PNG gets only that. */
 static bool store_picture(const seat_job *job, const picture *image, kiln_error *error) {
     const begin_order *order = &job->order;
-    const char *root = job->shop->root;
+    const char *root = job->root;
     if (order->target.durable || !order->target.with_png || order->inherited_steps) {
         return parts_replace_rows(root, &order->target, &order->view, image, error);
     }

@@ -10,7 +10,7 @@
 struct lane {
     lane *next;
     job_priority priority;
-    uint64_t devices;
+    device_mask devices;
     bool is_stranded;       /* Its jobs name a device that the daemon has been started without. */
     size_t active, waiting; /* The engine's jobs that are not paused, and those that are queued. */
     job_id last_admitted;

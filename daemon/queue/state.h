@@ -80,9 +80,9 @@ struct job_entry {
     /* For the engine. */
     job_view view;
     digest scene_key;
-    digest tapes;             /* A held file with its compiled formulas, or empty. */
-    uint64_t allowed_devices; /* From engine_parse_devices; 0 for any. */
-    kiln_error setback;       /* What halted this attempt, or failed the job. */
+    digest tapes;                /* A held file with its compiled formulas, or empty. */
+    device_mask allowed_devices; /* From engine_parse_devices; 0 for any. */
+    kiln_error setback;          /* What halted this attempt, or failed the job. */
     job_run run;
 
     job_watch *end_watches, *stream_watches;

@@ -58,6 +58,16 @@ bool leases_enough_for_another_seat(const frame_plan *frame) {
            frame->untaken.items[frame->next_span].begin >= frame->line.height;
 }
 
+double scheduler_seats_worth(const frame_plan *frame, double seconds) {
+    double lease = measured_lease_paths(frame);
+    if (!lease || frame->line.is_solo || frame->isolation != ISOLATION_NONE) {
+        return 1;
+    }
+    double worth = untaken_paths(frame) / lease * LEASE_SECONDS / fmax(seconds, LEASE_SECONDS);
+    double frames_left = (double)frame->untaken_steps / (double)line_frame_steps(frame->line);
+    return frame->line.frames ? fmin(worth, frame->seats + ceil(frames_left)) : worth;
+}
+
 static double lease_paths(const frame_plan *frame, device_kind kind) {
     double paths = fmin(measured_lease_paths(frame), MOST_LEASE_GROWTH * frame->measured_paths);
     if (paths == 0) {
@@ -156,7 +166,7 @@ bool leases_decide(schedule *all, unsigned leases_held, decision *out) {
                 *out = (decision){.kind = DECISION_CLOSE, .device = index, .seat = i};
                 return true;
             }
-            if (seat->leases == leases_held && leases_held < LEASES_PER_SEAT) {
+            if (!seat->is_loading && seat->leases == leases_held && leases_held < LEASES_PER_SEAT) {
                 seat->leases++;
                 *out = (decision){DECISION_LEASE, index, i, next_lease(all, seat, all->devices[index].kind)};
                 return true;

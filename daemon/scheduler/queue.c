@@ -99,7 +99,8 @@ void scheduler_remove(schedule *all, frame_plan *frame) {
 }
 
 flow_window scheduler_window(const schedule *all, const flow_plan *flow) {
-    return (flow_window){.next = TAILQ_FIRST(&flow->waiting), .devices = UINT64_MAX >> (64 - all->device_count)};
+    return (flow_window){.next = TAILQ_FIRST(&flow->waiting),
+                         .devices = ALL_DEVICES >> (MOST_DEVICES - all->device_count)};
 }
 
 frame_plan *scheduler_window_next(flow_window *window) {
@@ -113,9 +114,9 @@ frame_plan *scheduler_window_next(flow_window *window) {
     window->next = TAILQ_NEXT(frame, in_flow);
     /* One that has begun may be bound to a model or a size that no device offers now, and then takes no place. */
     bool is_stranded = frame->traced_paths && frame->obstacle == OBSTACLE_NO_DEVICE;
-    for (uint64_t left = is_stranded ? 0 : frame->devices & window->devices; left; left &= left - 1) {
-        int index = __builtin_ctzll(left);
-        window->devices &= ~((uint64_t)(++window->looked[index] == FLOW_WINDOW) << index);
+    for (device_mask left = is_stranded ? 0 : frame->devices & window->devices; left; left &= left - 1) {
+        size_t index = device_mask_first(left);
+        window->devices &= ~((device_mask)(++window->looked[index] == FLOW_WINDOW) << index);
     }
     return frame;
 }

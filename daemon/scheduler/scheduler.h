@@ -12,6 +12,7 @@
 
 #include "core/device/device.h"
 #include "daemon/clock.h"
+#include "daemon/device_mask.h"
 #include "daemon/priority.h"
 
 #include <sys/queue.h>
@@ -78,9 +79,9 @@ typedef struct frame_plan {
     void *owner;
     int64_t serial; /* Higher for a later one. */
     work_line line;
-    uint64_t devices;  /* A bit for each that it may use. */
-    uint64_t shunned;  /* The same for those that it takes only if no other has room. */
-    const void *scene; /* Frames with the same one share its memory. */
+    device_mask devices; /* That it may use. */
+    device_mask shunned; /* Those that it takes only if no other has room. */
+    const void *scene;   /* Frames with the same one share its memory. */
     uint64_t scene_bytes[DEVICE_KIND_COUNT], render_bytes[DEVICE_KIND_COUNT];
     isolation_level isolation;
     bool ready;  /* All of the above is set, and scheduler_begin_attempt has been called. */
@@ -133,6 +134,7 @@ typedef struct {
     unsigned leases; /* Granted and not finished. */
     unsigned number; /* Among the attempt's seats. */
     step_span claim; /* What has no lease yet of a batch's frame that it has begun. */
+    bool is_loading; /* On a remote device, where it gets no lease until the caller clears this. */
     bool leaving;    /* Must make way, so it finishes its leases first. */
     bool closed;     /* Gets no more leases. */
 } seat_plan;
@@ -144,8 +146,10 @@ typedef struct {
 
 typedef struct {
     /* The caller's: */
-    bool usable; /* If it is not, its seats leave. */
-    bool asleep; /* Usable after a short wait. */
+    bool usable;      /* If it is not, its seats leave. */
+    bool asleep;      /* Usable after a short wait. */
+    bool is_remote;   /* A seat there may take long to begin. */
+    bool is_clearing; /* It takes no new seats for now. */
     device_kind kind;
     const char *model;
     uint64_t capacity_bytes; /* For scenes and renders. */
@@ -184,8 +188,8 @@ bool scheduler_begin_attempt(frame_plan *frame, const span_list *traced, const c
 /* A walk over the head of a flow, so that a long queue costs little time. */
 typedef struct {
     frame_plan *next;
-    uint64_t devices;   /* Those for which it still looks. */
-    uint8_t looked[64]; /* For each bit of that. */
+    device_mask devices;          /* Those for which it still looks. */
+    uint8_t looked[MOST_DEVICES]; /* For each bit of that. */
 } flow_window;
 
 flow_window scheduler_window(const schedule *all, const flow_plan *flow);
@@ -198,6 +202,9 @@ typedef struct {
 } frame_forecast;
 
 frame_forecast scheduler_forecast(frame_plan *frame);
+
+/* How many seats a seated frame could keep busy for this long each. */
+double scheduler_seats_worth(const frame_plan *frame, double seconds);
 
 /* ---- Decisions ---- */
 

@@ -52,7 +52,7 @@ bool seats_may_share(const frame_plan *a, const frame_plan *b) {
 static seat_obstacle obstacle_on(const schedule *all, size_t index, const frame_plan *frame) {
     const device_plan *plan = &all->devices[index];
     uint64_t bytes = seats_bytes_alone(plan, frame);
-    if (!plan->usable || !(frame->devices >> index & 1) || bytes > plan->capacity_bytes ||
+    if (!plan->usable || plan->is_clearing || !device_mask_has(frame->devices, index) || bytes > plan->capacity_bytes ||
         (frame->model && strcmp(frame->model, plan->model) != 0)) {
         return OBSTACLE_NO_DEVICE;
     }
@@ -76,8 +76,12 @@ static seat_obstacle obstacle_on(const schedule *all, size_t index, const frame_
 
 static unsigned crowding_on(const schedule *all, size_t index, const frame_plan *frame) {
     const frame_plan *others[SEATS_PER_DEVICE + 1];
-    unsigned crowding = all->devices[index].asleep + (frame->shunned >> index & 1 ? 8 * SEATS_PER_DEVICE : 0);
-    for (size_t i = frames_on(&all->devices[index], others); i--;) {
+    const device_plan *plan = &all->devices[index];
+    unsigned crowding = plan->asleep + (device_mask_has(frame->shunned, index) ? 8 * SEATS_PER_DEVICE : 0);
+    if (plan->is_remote) { /* Someone who waits is better served by a busy device here. */
+        crowding += frame->flow->priority == PRIORITY_INTERACTIVE ? 4 * SEATS_PER_DEVICE : 1;
+    }
+    for (size_t i = frames_on(plan, others); i--;) {
         crowding += others[i]->flow->user == frame->flow->user ? 2 : 3;
     }
     return crowding;
@@ -85,13 +89,13 @@ static unsigned crowding_on(const schedule *all, size_t index, const frame_plan 
 
 /* The least crowded of the devices with the lowest obstacle, which it records in the frame. `awaited` has the devices
  * where an earlier frame of its flow lacks room, and gains those where this one does, unless it is a suspect. */
-static size_t best_device(const schedule *all, frame_plan *frame, uint64_t *awaited) {
+static size_t best_device(const schedule *all, frame_plan *frame, device_mask *awaited) {
     size_t best = 0;
     frame->obstacle = OBSTACLE_NO_DEVICE;
     for (size_t i = 0; i < all->device_count; i++) {
         seat_obstacle obstacle = obstacle_on(all, i, frame);
-        obstacle = obstacle == OBSTACLE_NONE && *awaited >> i & 1 ? OBSTACLE_ROOM : obstacle;
-        *awaited |= (uint64_t)(obstacle == OBSTACLE_ROOM && !frame->isolation) << i;
+        obstacle = obstacle == OBSTACLE_NONE && device_mask_has(*awaited, i) ? OBSTACLE_ROOM : obstacle;
+        *awaited |= (device_mask)(obstacle == OBSTACLE_ROOM && !frame->isolation) << i;
         if (obstacle < frame->obstacle ||
             (obstacle == frame->obstacle && crowding_on(all, i, frame) < crowding_on(all, best, frame))) {
             best = i;
@@ -103,7 +107,7 @@ static size_t best_device(const schedule *all, frame_plan *frame, uint64_t *awai
 
 candidate seats_next_of_flow(const schedule *all, const flow_plan *flow) {
     candidate found = {0};
-    uint64_t awaited = 0;
+    device_mask awaited = 0;
     flow_window window = scheduler_window(all, flow);
     for (frame_plan *frame = NULL; window.devices & ~awaited && (frame = scheduler_window_next(&window));) {
         if (!leases_wanted(frame)) {
@@ -176,7 +180,8 @@ static decision take_seat(schedule *all, candidate chosen, usec now) {
     if (!frame->flow->user->seats) {
         shares_admit(all, frame->flow->user);
     }
-    plan->seats[seat] = (seat_plan){.frame = frame, .taken_at = now, .number = frame->seats_taken++};
+    plan->seats[seat] =
+        (seat_plan){.frame = frame, .taken_at = now, .number = frame->seats_taken++, .is_loading = plan->is_remote};
     plan->ranks.of_seat[seat] = UINT8_MAX; /* No rank is this, so the worker will be told. */
     queue_note_seat_taken(frame, now);
     frame->model = plan->model;

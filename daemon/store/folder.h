@@ -3,6 +3,7 @@
  *   lock, admin.token, jobs.db, drained-DEVICE
  *   files/DIGEST                        what was uploaded
  *   drafts/                             uploads that are arriving
+ *   spool/KEY                           what is in Slurm's spool; daemon/slurm/spool.h tells of it
  *   cache/KEY/{scene,bvh,warnings}      imported scenes
  *   jobs/ID/{image.npy,frame.json,N.film} and so on for a single frame; shelf.h tells of a batch
  */

@@ -225,13 +225,28 @@ static bool sync_if_durable(const shelf_writer *self, int fd, kiln_error *error)
     return !self->durable || fdatasync(fd) == 0 || cannot_store(error);
 }
 
-bool shelf_commit(const shelf_writer *self, const shelf_place *places, size_t count, kiln_error *error) {
+static int compare_places(const void *a, const void *b) {
+    uint32_t first = ((const shelf_place *)a)->frame;
+    uint32_t second = ((const shelf_place *)b)->frame;
+    return (first > second) - (first < second);
+}
+
+bool shelf_commit(const shelf_writer *self, shelf_place *places, size_t count, kiln_error *error) {
+    qsort(places, count, sizeof *places, compare_places);
     bool ok = sync_if_durable(self, self->pack_fd, error);
     for (const shelf_place *place = places; ok && place < places + count; place++) {
         const index_entry entry = {place->offset, self->pack, true};
         ok = write_at(self->index_fd, entry_offset(place->frame), &entry, sizeof entry, error);
     }
     return ok && sync_if_durable(self, self->index_fd, error);
+}
+
+step_span shelf_next_run(const shelf_place *places, size_t count, size_t *next) {
+    step_span frames = {places[*next].frame, places[*next].frame};
+    for (; *next < count && places[*next].frame == frames.end; ++*next) {
+        frames.end++;
+    }
+    return frames;
 }
 
 void shelf_writer_close(shelf_writer *self, uint64_t size) {

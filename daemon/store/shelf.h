@@ -11,7 +11,8 @@
 #include "daemon/store/folder.h"
 
 enum {
-    SHELF_MOST_FILES = 16
+    SHELF_MOST_FILES = 16,
+    SHELF_MOST_IN_GROUP = 1024, /* Of frames that become done together. */
 };
 _Static_assert((int)MOST_STORED_RESULTS <= SHELF_MOST_FILES, "a record can list all of a frame's files");
 
@@ -62,7 +63,9 @@ bool shelf_writer_open(shelf_writer *self, const char *root, const job_id *job, 
                        bool durable, kiln_error *error);
 /* Several threads may write records at once. */
 bool shelf_write(const shelf_writer *self, uint64_t offset, byte_span record, kiln_error *error);
-/* Makes frames done whose records are written. */
-bool shelf_commit(const shelf_writer *self, const shelf_place *places, size_t count, kiln_error *error);
+/* Makes frames done whose records are written, and sorts their places. */
+bool shelf_commit(const shelf_writer *self, shelf_place *places, size_t count, kiln_error *error);
+/* The frames that follow one another in sorted places from `next` on, which it moves past them. */
+step_span shelf_next_run(const shelf_place *places, size_t count, size_t *next);
 /* Drops what lies beyond `size`. */
 void shelf_writer_close(shelf_writer *self, uint64_t size);

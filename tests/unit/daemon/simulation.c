@@ -47,7 +47,7 @@ simulated_frame *simulation_add_line(simulation *sim, const char *user, job_prio
     *frame = (simulated_frame){.plan = {.owner = frame,
                                         .serial = (int64_t)sim->frame_count,
                                         .line = line,
-                                        .devices = UINT64_MAX,
+                                        .devices = ALL_DEVICES,
                                         .scene = frame},
                                .user = scheduler_user(&sim->all, user),
                                .added = sim->now};
