@@ -6,6 +6,7 @@ find_library(DRACO_LIBRARY draco REQUIRED)
 find_library(MESHOPT_LIBRARY meshoptimizer REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cpp)
+list(FILTER sources EXCLUDE REGEX "/core/tools/[^/]*$")
 if(RAYKILN_HAS_CUDA)
     list(FILTER sources EXCLUDE REGEX "/no_cuda\\.c$")
     list(APPEND sources device/cuda/kernels.cu device/cuda/noise.cu device/cuda/passes.cu)
@@ -33,3 +34,11 @@ if(RAYKILN_HAS_CUDA)
     target_compile_options(kiln_core PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--use_fast_math;-lineinfo;--threads=0>"
         "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${RAYKILN_WERROR}>>:-Werror=all-warnings>")
 endif()
+
+add_executable(make_albedo_tables tools/make_albedo_tables.c)
+target_link_libraries(make_albedo_tables PRIVATE m)
+set_target_properties(make_albedo_tables PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(tables ${CMAKE_CURRENT_BINARY_DIR}/albedo_tables.bin)
+add_custom_command(OUTPUT ${tables} DEPENDS make_albedo_tables COMMAND make_albedo_tables > ${tables})
+set_source_files_properties(flatten/albedo_tables.c PROPERTIES
+    OBJECT_DEPENDS ${tables} COMPILE_DEFINITIONS ALBEDO_TABLES_PATH="${tables}")
