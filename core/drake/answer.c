@@ -93,5 +93,5 @@ bool drake_answer(const picture *pass, byte_span labels, const drake_request *re
                                .bits = is_depth ? 16 : 8,
                                .fill_row = is_depth ? fill_millimetres : fill_labels,
                                .context = &self};
-    return png_encode(&source, 1, out, error);
+    return png_encode(&source, 0, out, error);
 }

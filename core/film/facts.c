@@ -7,6 +7,7 @@
 #include <cJSON.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The pixels that show something, and the first and last columns and rows that have one. */
 typedef struct {
@@ -65,9 +66,18 @@ __attribute__((format(printf, 2, 3))) static void print(facts_writer *writer, co
     va_end(values);
 }
 
-/* Adding 0 turns -0 into 0. */
+/* Most numbers of most matrices are 0 or 1, which printf is slow with. That also turns -0 into 0. */
 static void print_four(facts_writer *writer, const double numbers[4]) {
-    print(writer, "[%.15g, %.15g, %.15g, %.15g]", numbers[0] + 0, numbers[1] + 0, numbers[2] + 0, numbers[3] + 0);
+    FILE *file = writer->out.file;
+    for (int i = 0; i < 4; i++) {
+        (void)fputs_unlocked(i ? ", " : "[", file);
+        if (numbers[i] == 0 || numbers[i] == 1) {
+            (void)fputc_unlocked(numbers[i] ? '1' : '0', file);
+        } else {
+            print(writer, "%.15g", numbers[i]);
+        }
+    }
+    (void)fputc_unlocked(']', file);
 }
 
 static void print_matrix(facts_writer *writer, const char *key, const affine *matrix) {
@@ -80,7 +90,8 @@ static void print_matrix(facts_writer *writer, const char *key, const affine *ma
 }
 
 static void print_id_and_name(facts_writer *writer, uint32_t id, uint32_t name) {
-    char text[6 * LIMIT_NAME_BYTES + 8] = "null";
+    char text[6 * LIMIT_NAME_BYTES + 8];
+    memcpy(text, "null", sizeof "null");
     if (name != ROSTER_NO_NAME) {
         cJSON string = {.type = cJSON_String,
                         .valuestring = (char *)writer->results->roster.parts[ROSTER_NAMES].data + name};

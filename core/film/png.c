@@ -6,6 +6,7 @@
 
 #include "core/base/parallel.h"
 
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <png.h>
 #include <pthread.h>
@@ -16,14 +17,15 @@
 
 enum {
     STRIP_BYTES = 128 << 10,
+    WORD_BYTES = 4,
     WINDOW_BITS = 2, /* One pixel back. In a render, matches further off are chance: they cost time and save nothing. */
     DEFLATE_SLACK = 1024, /* What a strip that does not compress can grow by, with room to spare. */
 };
 
 typedef struct {
     bool ready;
-    uint8_t *packed; /* NULL if memory was short. */
-    size_t packed_size, plain_size;
+    uint8_t *chunk; /* A whole IDAT, or NULL if memory was short. */
+    size_t chunk_size, plain_size;
     uint32_t adler;
 } strip;
 
@@ -78,6 +80,20 @@ static size_t fill_strip(const png_writer *writer, size_t index, uint8_t *two_ro
     return size;
 }
 
+/* libpng would sum and write each chunk on the one thread that writes. */
+static uint8_t *make_chunk(bool is_first, const uint8_t *packed, size_t size, size_t *chunk_size) {
+    static const uint8_t name_and_zlib_header[] = {'I', 'D', 'A', 'T', 0x78, 0x01};
+    size_t before = is_first ? sizeof name_and_zlib_header : WORD_BYTES;
+    *chunk_size = WORD_BYTES + before + size + WORD_BYTES;
+    uint8_t *chunk = malloc(*chunk_size);
+    if (chunk) {
+        png_save_uint_32(chunk, (uint32_t)(before + size - WORD_BYTES));
+        uint8_t *end = mempcpy(mempcpy(chunk + WORD_BYTES, name_and_zlib_header, before), packed, size);
+        png_save_uint_32(end, crc32_gzip_refl(0, chunk + WORD_BYTES, before + size));
+    }
+    return chunk;
+}
+
 static strip pack_strip(const png_writer *writer, size_t index, workspace *space) {
     uint8_t *plain = &space->bytes[2 * writer->row_bytes];
     size_t size = fill_strip(writer, index, space->bytes, plain);
@@ -93,11 +109,11 @@ static strip pack_strip(const png_writer *writer, size_t index, workspace *space
     stream->avail_in = (uint32_t)size;
     stream->next_out = plain + size;
     stream->avail_out = (uint32_t)size + DEFLATE_SLACK;
-    uint8_t *packed = isal_deflate_stateless(stream) == COMP_OK ? malloc(stream->total_out) : NULL;
-    if (packed) {
-        memcpy(packed, plain + size, stream->total_out);
+    strip result = {.ready = true, .plain_size = size, .adler = isal_adler32(1, plain, size)};
+    if (isal_deflate_stateless(stream) == COMP_OK) {
+        result.chunk = make_chunk(index == 0, plain + size, stream->total_out, &result.chunk_size);
     }
-    return (strip){true, packed, stream->total_out, size, isal_adler32(1, plain, size)};
+    return result;
 }
 
 /* A failure is noted and not thrown, since libpng's jump cannot cross threads. */
@@ -110,23 +126,14 @@ static void write_bytes(png_structp png, png_bytep data, size_t size) {
 
 static void write_strip(png_writer *writer, size_t index) {
     const strip *part = &writer->strips[index];
-    if (!part->packed) {
+    if (!part->chunk) {
         error_no_memory(writer->error);
         writer->failed = true;
         return;
     }
-    static const uint8_t zlib_header[] = {0x78, 0x01};
-    uint8_t zlib_trailer[sizeof writer->adler];
     writer->adler = (uint32_t)adler32_combine(writer->adler, part->adler, (z_off_t)part->plain_size);
-    png_save_uint_32(zlib_trailer, writer->adler);
-    size_t before = index == 0 ? sizeof zlib_header : 0;
-    size_t after = index + 1 == writer->strip_count ? sizeof zlib_trailer : 0;
-    png_write_chunk_start(writer->png, (png_const_bytep) "IDAT", (uint32_t)(before + part->packed_size + after));
-    png_write_chunk_data(writer->png, zlib_header, before);
-    png_write_chunk_data(writer->png, part->packed, part->packed_size);
-    png_write_chunk_data(writer->png, zlib_trailer, after);
-    png_write_chunk_end(writer->png);
-    free(part->packed);
+    write_bytes(writer->png, part->chunk, part->chunk_size);
+    free(part->chunk);
 }
 
 static void hand_in(png_writer *writer, size_t index, strip part) {
@@ -180,6 +187,9 @@ static bool write_chunks(png_writer *writer, png_infop info, size_t threads) {
     }
     png_write_info(writer->png, info);
     parallel_for(threads < writer->strip_count ? threads : writer->strip_count, 0, pack_strips, writer);
+    uint8_t zlib_trailer[WORD_BYTES];
+    png_save_uint_32(zlib_trailer, writer->adler);
+    png_write_chunk(writer->png, (png_const_bytep) "IDAT", zlib_trailer, sizeof zlib_trailer);
     png_write_chunk(writer->png, (png_const_bytep) "IEND", NULL, 0);
     return !writer->failed;
 }

@@ -18,6 +18,9 @@ static ssize_t write_stream(void *context, const char *data, size_t size) {
 bool sink_stream_open(sink_stream *stream, const byte_sink *sink, kiln_error *error) {
     *stream = (sink_stream){.sink = sink, .error = error};
     stream->file = fopencookie(stream, "w", (cookie_io_functions_t){.write = write_stream});
+    if (stream->file) {
+        (void)setvbuf(stream->file, stream->buffer, _IOFBF, sizeof stream->buffer);
+    }
     return stream->file || error_no_memory(error);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     size_t size; /* Of what has been flushed. */
     bool failed;
     kiln_error *error;
+    char buffer[32 << 10];
 } sink_stream;
 
 bool sink_stream_open(sink_stream *stream, const byte_sink *sink, kiln_error *error);

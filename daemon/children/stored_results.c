@@ -1,10 +1,17 @@
 #include "daemon/children/stored_results.h"
 
+#include "core/base/integers.h"
+#include "core/base/parallel.h"
 #include "core/base/srgb.h"
 #include "core/import/image.h"
 #include "daemon/store/results.h"
 
+#include <stdatomic.h>
 #include <unistd.h>
+
+enum {
+    STRETCH_BYTES = 2 << 20
+};
 
 static bool write_result(const char *root, const job_id *job, result_key key, const frame_results *results,
                          const render_settings *render, bool durable, kiln_error *error) {
@@ -74,6 +81,31 @@ bool stored_results_make(const char *root, const convert_order *order, const fra
 
 /* ---- Reading them again ---- */
 
+typedef struct {
+    result_file file;
+    uint8_t *out;
+    atomic_bool failed;
+    kiln_error *error; /* Written by the first thread to fail. */
+} reading;
+
+static void read_stretch(void *context, size_t index) {
+    reading *work = context;
+    size_t start = index * STRETCH_BYTES;
+    result_file part = {work->file.fd, work->file.offset + start, lesser(STRETCH_BYTES, work->file.size - start)};
+    kiln_error error;
+    if (!result_file_read(&part, work->out + start, part.size, &error) && !atomic_exchange(&work->failed, true)) {
+        *work->error = error;
+    }
+}
+
+/* Most of the time goes into faults of the new pages, which threads can take side by side. */
+static bool read_whole(result_file file, uint8_t *out, kiln_error *error) {
+    reading work = {.file = file, .error = error};
+    work.out = out;
+    parallel_for((file.size + STRETCH_BYTES - 1) / STRETCH_BYTES, 0, read_stretch, &work);
+    return !work.failed;
+}
+
 static bool read_stored(const char *root, const convert_order *order, result_key key, arena *memory, byte_span *out,
                         kiln_error *error) {
     result_file file;
@@ -84,7 +116,7 @@ static bool read_stored(const char *root, const convert_order *order, result_key
     }
     uint8_t *bytes = arena_alloc(memory, file.size, 1);
     *out = (byte_span){bytes, file.size};
-    bool ok = bytes ? result_file_read(&file, bytes, file.size, error) : error_no_memory(error);
+    bool ok = bytes ? read_whole(file, bytes, error) : error_no_memory(error);
     close(file.fd);
     return ok;
 }
