@@ -29,7 +29,12 @@ def seconds_of(action: Callable[[], object]) -> float:
 
 def run_kiln(client: Client, *arguments: object) -> None:
     environment = {**os.environ, "RAYKILN_URL": client.url, "RAYKILN_TOKEN": client.token or ""}
-    subprocess.run([KILND.with_name("kiln"), "--quiet", *map(str, arguments)], env=environment, check=True)
+    subprocess.run(
+        [KILND.with_name("kiln"), "--quiet", *map(str, arguments)],
+        env=environment,
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
 
 
 def small_render(client: Client, folder: Path, scene: Json, rounds: int) -> None:
