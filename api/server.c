@@ -18,6 +18,7 @@
 #include "api/routes.h"
 #include "api/tls.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -31,6 +32,7 @@ enum {
     FILES_PER_CONNECTION = 2,    /* Its socket, and an upload, a wait or a result. */
     FILES_RESERVED = 256,        /* For the rest of the daemon. */
     CONNECTION_BYTES = 32 << 10, /* libmicrohttpd touches all of it, so this is most of what an event stream costs. */
+    KEPT_HEAP_BYTES = 16 << 20,
     IDLE_SECONDS = 60,
     DISCARD_SECONDS = 5, /* For reading the unwanted body of a refused request. */
     STOP_SECONDS = 2,    /* For the replies that are under way when the server stops. */
@@ -253,7 +255,14 @@ bool api_reload(api_server *server, const http_settings *chosen, kiln_error *err
     return true;
 }
 
+/* Or each request would fault in again the pages for its document's tree and its upload. */
+static void keep_freed_memory(void) {
+    mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
+}
+
 api_server *api_start(service *jobs, const http_settings *chosen, int inherited_socket, kiln_error *error) {
+    keep_freed_memory();
     api_server *server = malloc(sizeof *server);
     if (!server) {
         error_no_memory(error);

@@ -62,15 +62,16 @@ instance_motion draft_motion_of(const scene_draft *draft, size_t object, size_t 
 dbox motion_bounds(const instance_motion *path, dbox in_prototype) {
     dbox box = DBOX_EMPTY;
     double longest_step = 0;
-    for (int corner = 0; corner < 8; corner++) {
-        dvec3 last = {0};
-        for (int moment = 0; moment <= BOUNDING_MOMENTS; moment++) {
-            instance placed;
-            motion_place(path, (float)moment / BOUNDING_MOMENTS, &placed);
+    dvec3 last[8] = {{0}};
+    for (int moment = 0; moment <= BOUNDING_MOMENTS; moment++) {
+        instance placed;
+        motion_place(path, (float)moment / BOUNDING_MOMENTS, &placed);
+        for (int corner = 0; corner < 8; corner++) {
             dvec3 point = dvec3_from(transform_point(&placed.to_world, vec3_from(dbox_corner(in_prototype, corner))));
-            longest_step = fmax(longest_step, moment ? dvec3_length(dvec3_sub(point, last)) : 0);
+            double step = moment ? dvec3_length(dvec3_sub(point, last[corner])) : 0;
+            longest_step = step > longest_step ? step : longest_step;
             box = dbox_include(box, point);
-            last = point;
+            last[corner] = point;
         }
     }
     /* Between two moments, a corner strays from the straight line by much less than the step. */

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 
 enum {
-    FORMULAS_PER_ROUND = 16, /* Enough to be worth a thread. */
+    FORMULAS_PER_THREAD = 16, /* The fewest that are worth one. */
+    FORMULAS_PER_ROUND = 4,
     MOST_THREADS = 16,
     WRITE_BYTES = 128 << 10,
 };
@@ -83,7 +84,7 @@ static bool collect_errors(const compilation *job, error_list *errors) {
 
 bool tape_set_compile(const job_document *document, tape_set *out, error_list *errors) {
     size_t count = document->view.formulas.count;
-    size_t threads = (count + FORMULAS_PER_ROUND - 1) / FORMULAS_PER_ROUND;
+    size_t threads = (count + FORMULAS_PER_THREAD - 1) / FORMULAS_PER_THREAD;
     size_t cores = parallel_core_count();
     threads = threads < cores ? threads : cores;
     threads = threads < MOST_THREADS ? threads : MOST_THREADS;

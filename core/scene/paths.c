@@ -7,9 +7,17 @@
 #include <string.h>
 #include <uninorm.h>
 
+static bool is_ascii(const char *text) {
+    while (*text && isascii(*text)) {
+        text++;
+    }
+    return !*text;
+}
+
 const char *canonical_path(arena *memory, const char *name) {
-    size_t size = 0;
-    char *composed = (char *)u8_normalize(UNINORM_NFC, (const uint8_t *)name, strlen(name) + 1, NULL, &size);
+    size_t size = strlen(name) + 1;
+    char *composed =
+        is_ascii(name) ? strdup(name) : (char *)u8_normalize(UNINORM_NFC, (const uint8_t *)name, size, NULL, &size);
     char *path = composed ? arena_alloc(memory, size, 1) : NULL;
     if (path) {
         char *end = path;
