@@ -13,7 +13,8 @@ enum {
 
 /* Some samples of a run of pixels, or of those that a run of a list names. */
 typedef struct {
-    const uint32_t *list; /* On the device, or NULL. */
+    const frame_view *frame; /* The render's, or that of a lesson, which leaves the film alone. */
+    const uint32_t *list;    /* On the device, or NULL. */
     uint32_t first, count;
     uint32_t first_sample, sample_count;
 } pixel_work;
@@ -33,6 +34,8 @@ struct render_backend {
                   kiln_error *error);
     bool (*trace_passes)(device_render *render, const pass_job *job, launch_observer observe, void *context,
                          kiln_error *error);
+    /* Calls steering_learn for each slot. */
+    bool (*learn)(device_render *render, const steering_view *steering, kiln_error *error);
     /* Sets which pixels of the render's `noise` rest. */
     bool (*decide)(device_render *render, kiln_error *error);
     /* Lists the pixels of the work's run that do not rest in the render's `unfinished`, and sets `count` to theirs. */
@@ -50,6 +53,7 @@ struct device_render {
     frame_view frame;
     size_t pixel_count;
     film_course course;
+    bool has_learned; /* The frame has its steering, which the render owns, or is to have none. */
 
     /* On the device. */
     film_pixel *film;

@@ -61,6 +61,7 @@ void device_render_free(device_render *render) {
     for (int level = 0; level < NOISE_LEVELS; level++) {
         backend->release(render, render->noise.levels[level]);
     }
+    backend->release(render, render->frame.steering.slots);
     backend->release(render, render->unfinished);
     backend->release(render, render->noise.pixels);
     backend->release(render, render->picture);

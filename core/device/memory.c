@@ -1,6 +1,6 @@
 /* How much of a device's memory things take. It touches no device, so the daemon may call it. */
 #include "core/accel/bvh_file.h"
-#include "core/device/backend.h"
+#include "core/device/lessons.h"
 #include "core/flatten/scene_file.h"
 
 #define STORED_LANES_BYTES (UINT64_C(64) << 20)   /* On a large GPU. */
@@ -31,7 +31,8 @@ uint64_t device_measure_render(device_kind kind, const render_settings *render) 
     uint64_t pixels = (uint64_t)render->width * render->height;
     uint64_t stored = sizeof(film_pixel) + (render->noise > 0 ? sizeof(noise_pixel) : 0);
     uint64_t pyramid_and_list = render->noise > 0 ? sizeof(noise_cell) * 3 / 2 + sizeof(uint32_t) : 0;
-    uint64_t bytes = pixels * (stored + pyramid_and_list + render_channels(render) * sizeof(float));
+    uint64_t bytes =
+        pixels * (stored + pyramid_and_list + render_channels(render) * sizeof(float)) + lessons_measure(render);
     /* A film and the data passes are copied to the host to be stored, and the CPU is its own host. */
     uint64_t passes = render_passes(render) & PASSES_OF_DATA ? PASS_BYTES_PER_PIXEL : 0;
     if (kind == DEVICE_CPU) {

@@ -1,5 +1,5 @@
 /* Traces work, leaving out what `noise` and `seconds` spare. */
-#include "core/device/backend.h"
+#include "core/device/lessons.h"
 
 #include <math.h>
 
@@ -75,7 +75,7 @@ static bool trace_part(trace_watch *watch, const tile_work *part, kiln_error *er
     device_render *render = watch->render;
     film_course *course = &render->course;
     uint32_t pixels = part->tile.row_count * render->frame.width;
-    pixel_work work = {NULL, part->tile.first_row * render->frame.width, pixels, part->first_sample,
+    pixel_work work = {&render->frame,    NULL, part->tile.first_row * render->frame.width, pixels, part->first_sample,
                        part->sample_count};
     if (course->end_sample && part->first_sample >= course->end_sample) {
         work.count = 0;
@@ -89,7 +89,11 @@ static bool trace_part(trace_watch *watch, const tile_work *part, kiln_error *er
         course->end_sample = !work.count && pixels == render->pixel_count ? part->first_sample : 0;
     }
     watch->skipped_paths += (uint64_t)(pixels - work.count) * part->sample_count;
-    return !work.count || backend_of(render)->trace(render, &work, watch_launch, watch, error);
+    if (work.count && !render->has_learned && work.first_sample + work.sample_count > STEERING_FIRST_SAMPLE &&
+        !lessons_take(render, watch_launch, watch, error)) {
+        return false;
+    }
+    return !work.count || watch->is_stopped || backend_of(render)->trace(render, &work, watch_launch, watch, error);
 }
 
 bool device_render_trace(device_render *render, const tile_work *work, launch_observer observe, void *context,

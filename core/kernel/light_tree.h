@@ -11,44 +11,78 @@ typedef struct {
     vec3 normal; /* Light from behind it does not count. 0 if light from all sides does. */
 } receiver;
 
-/* 0 only if none of the node's emitters can light the receiver. */
+/* 0 only if none of the node's emitters can light the receiver. The cosines are bounds. The distance is a guess, and
+ * lies near that to the box, since the nearest emitters give the most and are the least often hidden. */
 KERNEL_FN float light_node_importance(light_node node, const receiver *at) {
     vec3 to_node = v3_sub(node.center, at->position);
-    float reach2 = v3_dot(to_node, to_node) + v3_dot(node.half_size, node.half_size);
-    float inverse_reach = inverse_sqrt(max_f(reach2, 1e-20f));
+    vec3 gap = v3_max(v3_sub(v3_abs(to_node), node.half_size), v3_all(0));
+    float size2 = v3_dot(node.half_size, node.half_size);
+    float inverse_gap = inverse_sqrt(v3_dot(gap, gap) + 0.001f * size2 + 1e-20f);
     float height = v3_dot(at->normal, to_node) + v3_dot(v3_abs(at->normal), node.half_size);
-    float received = v3_dot(at->normal, at->normal) > 0 ? saturate_f(height * inverse_reach) : 1;
+    float received = v3_dot(at->normal, at->normal) > 0 ? saturate_f(height * inverse_gap) : 1;
     /* No point of the box is further away than sqrt(2) times the reach. */
+    float reach2 = v3_dot(to_node, to_node) + size2;
     float facing = v3_dot(v3_abs(node.normal), node.half_size) - v3_dot(node.normal, to_node);
-    float emitted = saturate_f(facing * inverse_reach + 1.4143f * node.normal_spread);
-    return node.intensity * inverse_reach * emitted * received * inverse_reach;
+    float emitted = saturate_f((facing + sqrtf(2 * reach2) * node.normal_spread) * inverse_gap);
+    return node.intensity * emitted * received / (mix(v3_dot(gap, gap), reach2, 0.15f) + 1e-20f);
 }
 
-/* The chance of taking the first of two siblings. */
-KERNEL_FN float light_tree_split(const light_node *pair, const receiver *at) {
-    float first = light_node_importance(pair[0], at);
-    float second = light_node_importance(pair[1], at);
-    return second > 0 ? saturate_f(first / (first + second)) : 1;
+/* The four nodes two levels down. Weighing them at once costs as much as two steps, and guesses better. */
+typedef struct {
+    float importances[4]; /* By the next two bits of a trail. */
+    uint32_t children[4];
+    float total;
+} light_fork;
+
+KERNEL_FN light_fork light_fork_at(const light_node *nodes, const receiver *at, uint32_t pair) {
+    light_fork fork;
+    KERNEL_UNROLL
+    for (int i = 0; i < 4; i++) {
+        uint32_t parent = pair + i % 2;
+        bool is_leaf = nodes[parent].child & LIGHT_LEAF;
+        light_node node = nodes[is_leaf ? parent : nodes[parent].child + i / 2];
+        fork.importances[i] = is_leaf && i / 2 ? 0 : light_node_importance(node, at);
+        fork.children[i] = node.child;
+    }
+    fork.total = (fork.importances[0] + fork.importances[2]) + (fork.importances[1] + fork.importances[3]);
+    return fork;
 }
 
-/* Returns an emitter's index, and multiplies `chance` by that of picking it. */
+/* Returns an emitter's index, and multiplies `chance` by that of picking it, which is 0 if none can give light. */
 KERNEL_FN uint32_t light_tree_pick(const light_node *nodes, const receiver *at, float u, float *chance) {
     uint32_t child = nodes[0].child;
     while (!(child & LIGHT_LEAF)) {
-        float split = light_tree_split(&nodes[child], at);
-        bool is_first = sampler_choose(split, &u);
-        *chance *= is_first ? split : 1 - split;
-        child = nodes[child + !is_first].child;
+        light_fork fork = light_fork_at(nodes, at, child);
+        float left = u * fork.total;
+        float importance = 0;
+        child = fork.children[0];
+        KERNEL_UNROLL
+        for (int step = 0; step < 4; step++) {
+            int i = step / 2 + step % 2 * 2;
+            if (left >= 0 && fork.importances[i] > 0) {
+                importance = fork.importances[i];
+                child = fork.children[i];
+                u = left;
+            }
+            left -= fork.importances[i];
+        }
+        u = min_f(u / importance, BELOW_ONE);
+        *chance *= importance > 0 ? importance / fork.total : 0;
     }
     return child & ~LIGHT_LEAF;
 }
 
 KERNEL_FN float light_tree_chance(const light_node *nodes, const receiver *at, uint32_t trail) {
     float chance = 1;
-    for (uint32_t child = nodes[0].child; !(child & LIGHT_LEAF); trail >>= 1) {
-        float split = light_tree_split(&nodes[child], at);
-        chance *= trail & 1 ? 1 - split : split;
-        child = nodes[child + (trail & 1)].child;
+    for (uint32_t child = nodes[0].child; !(child & LIGHT_LEAF); trail >>= 2) {
+        light_fork fork = light_fork_at(nodes, at, child);
+        float importance = 0;
+        KERNEL_UNROLL
+        for (uint32_t i = 0; i < 4; i++) {
+            importance = i == trail % 4 ? fork.importances[i] : importance;
+            child = i == trail % 4 ? fork.children[i] : child;
+        }
+        chance *= importance > 0 ? importance / fork.total : 0;
     }
     return chance;
 }

@@ -14,15 +14,15 @@ KERNEL_FN transform transform_of_columns(vec3 x, vec3 y, vec3 z, vec3 w) {
     return result;
 }
 
-KERNEL_FN void motion_place(const instance_motion *path, float time, instance *out) {
-    vec2 turn = polar(1, path->turns * time);
+KERNEL_FN void motion_place(const instance_motion *course, float time, instance *out) {
+    vec2 turn = polar(1, course->turns * time);
     vec3 columns[4];
     KERNEL_UNROLL
     for (int i = 0; i < 4; i++) {
-        vec3 stretched = v3_mix(path->stretches[0][i], path->stretches[1][i], time);
-        columns[i] = transform_vector(&path->after, v3_rotate(stretched, path->axis, turn));
+        vec3 stretched = v3_mix(course->stretches[0][i], course->stretches[1][i], time);
+        columns[i] = transform_vector(&course->after, v3_rotate(stretched, course->axis, turn));
     }
-    vec3 place = v3_add(columns[3], v3_mix(path->places[0], path->places[1], time));
+    vec3 place = v3_add(columns[3], v3_mix(course->places[0], course->places[1], time));
     out->to_world = transform_of_columns(columns[0], columns[1], columns[2], place);
     float scale = 1 / v3_dot(columns[0], v3_cross(columns[1], columns[2]));
     KERNEL_UNROLL

@@ -9,10 +9,9 @@
 #pragma once
 
 #include "core/kernel/film.h"
+#include "core/kernel/plan.h"
 #include "core/kernel/shadow.h"
 
-/* Russian roulette raises a throughput below this to it, or ends the path. */
-#define ROULETTE_THRESHOLD 0.2f
 /* A direction that was drawn with a lower density than this blurs what lies beyond. */
 #define SHARP_PDF 20.0f
 
@@ -30,6 +29,7 @@ KERNEL_FN void path_begin(path *p, const frame_view *frame, uint32_t features, u
     p->scatter_pdf = 0;
     p->compression = 1;
     p->vertices = 0;
+    p->bin = frame_is_lesson(frame, features) ? NO_INDEX : 0;
     p->goes_on = true;
     extras.inside = frame->fog;
     extras.cut_away = NO_INDEX;
@@ -65,10 +65,9 @@ KERNEL_FN enclosure path_enclosure_towards(const path *p, const scene_view *scen
 }
 
 KERNEL_FN void path_sample_light(path *p, const scene_view *scene, uint32_t features, const surface *at,
-                                 const path_vertex *vertex, shadow_ray *shadow) {
-    sample_set u = sampler_draw(p->key, p->sample, 2 * p->vertices);
+                                 const path_vertex *vertex, const vertex_plan *plan, shadow_ray *shadow) {
     receiver here = {at->position, p->receiver_normal};
-    light_sample light = lights_draw(scene, features, &here, u.first, u.second.x);
+    light_sample light = lights_draw(scene, features, &here, plan->u.on_light, plan->u.light);
     vec3 local = basis_to_local(&vertex->axes, light.direction);
     if (!(light.pdf > 0) || !path_vertex_agrees(vertex, features, local, light.direction)) {
         return;
@@ -78,16 +77,19 @@ KERNEL_FN void path_sample_light(path *p, const scene_view *scene, uint32_t feat
     shadow->light =
         v3_mul(v3_mul(p->throughput, scattered.value),
                v3_scale(light.radiance, share * path_vertex_compression(vertex, features, local) / light.pdf));
-    if (v3_largest(shadow->light) > 0) {
+    float survival = saturate_f(v3_largest(shadow->light) / plan->least_light);
+    if (plan->u.shadow_roulette < survival) {
+        shadow->light = v3_scale(shadow->light, 1 / survival);
         shadow_aim(shadow, at, &light);
         p->extras.shadow_inside = path_enclosure_towards(p, scene, features, at, vertex, local);
     }
 }
 
 KERNEL_FN void path_scatter(path *p, const scene_view *scene, uint32_t features, const surface *at,
-                            const path_vertex *vertex) {
-    sample_set u = sampler_draw(p->key, p->sample, 2 * p->vertices - 1);
-    bsdf_sample scattered = path_vertex_draw(vertex, features, u.first, u.second.y);
+                            const path_vertex *vertex, const vertex_plan *plan) {
+    bsdf_sample scattered = vertex->scattering.kind == BSDF_DIFFUSE && !has_feature(scene, features, FEATURE_LIGHTS)
+                                ? path_vertex_draw_upright(vertex, plan->u.direction)
+                                : path_vertex_draw(vertex, features, plan->u.direction, plan->u.lobe);
     vec3 direction = v3_unit(basis_to_world(&vertex->axes, scattered.direction));
     if (!path_vertex_agrees(vertex, features, scattered.direction, direction)) {
         if (!path_vertex_is_smooth(vertex, features)) {
@@ -100,9 +102,9 @@ KERNEL_FN void path_scatter(path *p, const scene_view *scene, uint32_t features,
     p->compression *= compression;
     p->throughput = v3_mul(p->throughput, v3_scale(scattered.weight, compression));
 
-    float survival = saturate_f(v3_largest(p->throughput) / (p->compression * ROULETTE_THRESHOLD));
-    p->goes_on = u.second.x < survival && v3_dot(direction, direction) > 0;
-    p->throughput = v3_scale(p->throughput, 1 / survival);
+    float survival = saturate_f(v3_largest(p->throughput) / (p->compression * plan->least_throughput));
+    p->goes_on = plan->u.path_roulette < survival && v3_dot(direction, direction) > 0;
+    p->throughput = v3_scale(p->throughput, 1 / (survival * plan->density));
     p->next.origin = p->extras.scattered_at = surface_exit(at, direction);
     p->next.direction = direction;
     p->scatter_pdf = scattered.pdf_solid_angle;
@@ -179,43 +181,54 @@ KERNEL_FN bool path_misses(const path *p, const frame_view *frame, uint32_t feat
                                          frame_depth_along(frame, p->next, hit.t, hit.time) > frame->far);
 }
 
+/* Takes the light that `next` found. Returns false if the path does not scatter there. */
+KERNEL_FN bool path_arrive(path *p, const scene_view *scene, const frame_view *frame, uint32_t features, ray_hit hit,
+                           surface *at, path_vertex *vertex, shadow_ray *shadow) {
+    if (path_misses(p, frame, features, hit)) {
+        if (p->vertices || !frame->keeps_coverage) {
+            path_add_light(p, v3_mul(p->throughput, lights_beyond(scene, features, p->next.direction, p->scatter_pdf)));
+        }
+        return false;
+    }
+    float distance = path_travel(p, scene, features, hit);
+    if (features & FEATURE_MEDIA && distance < hit.t) {
+        at->position = v3_step(p->next.origin, p->next.direction, distance);
+        *vertex = path_vertex_in_fog(scene, p->extras.inside.inner, v3_negate(p->next.direction));
+        return true;
+    }
+    *at = surface_at(scene, features, p->next, hit);
+    return path_meet_surface(p, scene, features, at, hit.t, vertex, shadow);
+}
+
 /* Takes what `next` hit. Sets `goes_on`, and returns the shadow ray. */
 KERNEL_FN shadow_ray path_shade(path *p, const scene_view *scene, const frame_view *frame, uint32_t features,
                                 ray_hit hit) {
     shadow_ray shadow = {p->next, 0, v3_all(0)};
     p->goes_on = false;
     p->extras.shadow_crossings = 0;
-    if (path_misses(p, frame, features, hit)) {
-        if (p->vertices || !frame->keeps_coverage) {
-            path_add_light(p, v3_mul(p->throughput, lights_beyond(scene, features, p->next.direction, p->scatter_pdf)));
-        }
-        return shadow;
-    }
+    lesson_credit_light_sample(p, frame, features);
     surface at = KERNEL_ZEROS;
     path_vertex vertex;
-    float distance = path_travel(p, scene, features, hit);
-    if (features & FEATURE_MEDIA && distance < hit.t) {
-        at.position = v3_step(p->next.origin, p->next.direction, distance);
-        vertex = path_vertex_in_fog(scene, p->extras.inside.inner, v3_negate(p->next.direction));
-    } else {
-        at = surface_at(scene, features, p->next, hit);
-        if (!path_meet_surface(p, scene, features, &at, hit.t, &vertex, &shadow)) {
-            return shadow;
-        }
-    }
-    if (p->vertices++ == frame->bounces) {
+    if (!path_arrive(p, scene, frame, features, hit, &at, &vertex, &shadow) || p->vertices++ == frame->bounces) {
+        lesson_credit_ray(p, frame, features);
         return shadow;
     }
+    vertex_plan plan = path_plan(p, scene, frame, features, at.position, &vertex);
     if (has_feature(scene, features, FEATURE_LIGHTS) && !path_vertex_is_smooth(&vertex, features)) {
         p->receiver_normal = path_vertex_lit_side(&vertex, features);
-        path_sample_light(p, scene, features, &at, &vertex, &shadow);
+        path_sample_light(p, scene, features, &at, &vertex, &plan, &shadow);
+        lesson_note_offer(p, frame, features, shadow.light);
     }
-    path_scatter(p, scene, features, &at, &vertex);
+    path_scatter(p, scene, features, &at, &vertex, &plan);
     return shadow;
 }
 
 /* `sums` is the path's pixel. Rounding is dithered, so that even light far below one unit adds up without bias. */
-KERNEL_FN void path_finish(const path *p, const frame_view *frame, film_pixel *sums) {
+KERNEL_FN void path_finish(path *p, const frame_view *frame, film_pixel *sums) {
+    if (frame->steering.tallies) {
+        lesson_credit_light_sample(p, frame, FEATURE_LIGHTS);
+        return;
+    }
     float dither = fraction_from_bits(hash_bits(p->key ^ p->sample * 0x9e3779b9));
     const float channels[3] = {p->radiance.x, p->radiance.y, p->radiance.z};
     KERNEL_UNROLL

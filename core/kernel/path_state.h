@@ -3,9 +3,10 @@
 
 #include "core/kernel/intersect.h"
 #include "core/kernel/medium.h"
-#include "core/kernel/sampler.h"
+#include "core/kernel/steering.h"
 
-/* Set 0 of the random numbers is the camera's, and each vertex has the next two. */
+/* Set 0 of the random numbers is the camera's. Vertex v, from 1, has set 2v for its light and its lobe. The directions
+ * of vertices 1 and 2 share set 3, which stratifies them together, those of 3 and 4 set 7, and so on. */
 enum {
     SET_OF_TIME = 1 << 16,
     FIRST_EXTRA_SET,
@@ -33,6 +34,10 @@ typedef struct {
     float compression;    /* The part of `throughput` that refraction gave, and will take back on the way out. */
     uint32_t pixel, sample, key;
     uint32_t vertices; /* Where it has scattered or ended so far. */
+    union {
+        float yardstick; /* What roulette measures light by: about what the first rough vertex finds; 0 before it. */
+        uint32_t bin;    /* In a lesson, the slot times STEERING_BINS plus the bin that `next` left by; or NO_INDEX. */
+    };
     bool goes_on;
     path_extras extras;
 } path;
@@ -49,4 +54,18 @@ KERNEL_FN sample_set path_draw_extra(path *p) {
 
 KERNEL_FN void path_add_light(path *p, rgb light) {
     p->radiance = v3_add(p->radiance, light);
+}
+
+typedef struct {
+    vec2 direction, on_light;
+    float light, lobe;
+    float path_roulette, shadow_roulette;
+} vertex_numbers;
+
+KERNEL_FN vertex_numbers path_draw_vertex(const path *p) {
+    sample_set own = sampler_draw(p->key, p->sample, 2 * p->vertices);
+    vec2 plain = sampler_draw_plain(p->key, p->sample, 2 * p->vertices);
+    vec2 direction = sampler_draw_pair(p->key, p->sample, (2 * p->vertices - 1) | 2, p->vertices % 2 == 0);
+    vertex_numbers result = {direction, own.first, own.second.x, own.second.y, plain.x, plain.y};
+    return result;
 }

@@ -53,6 +53,7 @@ KERNEL_FN uint32_t philox(uint32_t counter, uint32_t key) {
 }
 
 KERNEL_FN void film_sum_add(uint64_t *sum, uint64_t amount) { atomicAdd((unsigned long long *)sum, amount); }
+KERNEL_FN void shared_sum_add(uint64_t *sum, uint64_t amount) { film_sum_add(sum, amount); }
 
 #else
 
@@ -91,6 +92,7 @@ KERNEL_FN uint32_t philox(uint32_t counter, uint32_t key) {
 
 /* On the CPU, one thread at a time has a pixel. */
 KERNEL_FN void film_sum_add(uint64_t *sum, uint64_t amount) { *sum += amount; }
+KERNEL_FN void shared_sum_add(uint64_t *sum, uint64_t amount) { __atomic_fetch_add(sum, amount, __ATOMIC_RELAXED); }
 
 #endif
 /* clang-format on */

@@ -22,11 +22,12 @@ KERNEL_FN uint32_t pyramid_blocks(uint32_t side, uint32_t level) {
 typedef struct {
     uint32_t column, row;
     vec2 u; /* What is left of the random numbers. */
+    float weight;
 } pyramid_cell;
 
 /* Picks a cell in proportion to its weight, keeping nearby numbers together (Clarberg et al. 2005). */
 KERNEL_FN pyramid_cell pyramid_pick(const vec4 *blocks, uint32_t width, uint32_t height, vec2 u) {
-    pyramid_cell cell = {0, 0, u};
+    pyramid_cell cell = {0, 0, u, 0};
     for (uint32_t level = pyramid_level_count(width, height); level--;) {
         uint32_t columns = pyramid_blocks(width, level);
         vec4 block = blocks[cell.row * columns + cell.column];
@@ -38,8 +39,23 @@ KERNEL_FN pyramid_cell pyramid_pick(const vec4 *blocks, uint32_t width, uint32_t
         float left = is_upper ? block.xyz.x : block.xyz.z;
         float right = is_upper ? block.xyz.y : block.w;
         bool is_left = sampler_choose(right > 0 ? left / (left + right) : 1, &cell.u.x);
+        cell.weight = is_left ? left : right;
         cell.column = 2 * cell.column + !is_left;
         cell.row = 2 * cell.row + !is_upper;
     }
     return cell;
+}
+
+/* For a square whose side is a power of two. It uses `weights` up. */
+KERNEL_FN void pyramid_fill_small(vec4 *blocks, float *weights, int side) {
+    KERNEL_UNROLL
+    for (int across = side / 2; across; across /= 2) {
+        KERNEL_UNROLL
+        for (int i = 0; i < across * across; i++) {
+            const float *upper = &weights[i / across * 4 * across + i % across * 2];
+            vec4 block = {v3(upper[0], upper[1], upper[2 * across]), upper[2 * across + 1]};
+            blocks[(across * across - 1) / 3 + i] = block;
+            weights[i] = (block.xyz.x + block.xyz.y) + (block.xyz.z + block.w);
+        }
+    }
 }

@@ -105,6 +105,21 @@ KERNEL_FN bsdf_value path_vertex_evaluate(const path_vertex *vertex, uint32_t fe
                                                       : bsdf_evaluate(&vertex->scattering, vertex->viewer, light);
 }
 
+KERNEL_FN bool path_vertex_draws_diffuse(const path_vertex *vertex, uint32_t features, float u_lobe) {
+    return vertex->scattering.kind == BSDF_DIFFUSE ||
+           (path_vertex_is(vertex, features, BSDF_PBR) && u_lobe < vertex->lobes.chances[LOBE_DIFFUSE]);
+}
+
+/* A diffuse bounce, as the normal plus a point on a sphere whose poles are up and down. The horizon then runs along the
+ * strata of `u` whatever the normal, which suits a scene that only a gradient lights. */
+KERNEL_FN bsdf_sample path_vertex_draw_upright(const path_vertex *vertex, vec2 u) {
+    vec3 point = warp_cone(u, 2);
+    vec3 local = basis_to_local(&vertex->axes, v3(point.x, point.z, point.y));
+    local = v3_unit(v3(local.x, local.y, max_f(local.z + 1, 1e-7f)));
+    bsdf_sample result = {local, vertex->scattering.color, local.z / PI_F};
+    return result;
+}
+
 KERNEL_FN bsdf_sample path_vertex_draw(const path_vertex *vertex, uint32_t features, vec2 u, float u_lobe) {
     if (path_vertex_is(vertex, features, BSDF_FOG)) {
         vec3 direction = phase_draw(vertex->scattering.alpha, u);

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bench import catalogue
 from gpu import scenes
-from harness import Daemon, wait_for
+from harness import Daemon, Scene, wait_for
 
 CLEAN_SUMMARIES = {
     "memcheck": "ERROR SUMMARY: 0 errors",
@@ -90,6 +91,7 @@ def test_sanitizer_is_clean(tool, device, report):
             client.submit(everything, width=1, height=1, samples=67, bounces=50),
             client.submit(everything, width=37, height=21, samples=28, noise=0.1, passes=PASSES),
             client.submit(scenes.automatic(), width=127, height=129, samples=1),
+            client.submit(Scene.load(catalogue.OWN_SCENES / "cornell.json"), width=67, height=65, samples=17),
         ]
         for job_id in at_once:
             assert client.wait(job_id)["state"] == "done"

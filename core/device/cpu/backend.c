@@ -55,6 +55,14 @@ static bool cpu_trace_passes(device_render *render, const pass_job *job, launch_
     return true;
 }
 
+static bool cpu_learn(device_render *render, const steering_view *steering, kiln_error *error) {
+    (void)error;
+    for (uint32_t slot = 0; slot <= steering->slot_mask; slot++) {
+        steering_learn(steering, device_scene_film_unit(render->scene), slot);
+    }
+    return true;
+}
+
 static bool cpu_decide(device_render *render, kiln_error *error) {
     (void)error;
     noise_decide_all(&render->noise);
@@ -89,6 +97,7 @@ const render_backend CPU_RENDERING = {
     .copy = cpu_copy,
     .trace = cpu_trace,
     .trace_passes = cpu_trace_passes,
+    .learn = cpu_learn,
     .decide = cpu_decide,
     .list_unfinished = cpu_list_unfinished,
     .resolve = cpu_resolve,

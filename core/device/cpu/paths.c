@@ -82,7 +82,7 @@ KERNEL_FN void finish_paths(path_batch *batch) {
         going += batch->paths[place].goes_on;
     }
     for (uint32_t i = going; i < batch->count; i++) {
-        const path *p = &batch->paths[batch->places[i]];
+        path *p = &batch->paths[batch->places[i]];
         path_finish(p, batch->frame, &batch->film[p->pixel]);
     }
     batch->count = going;
@@ -103,7 +103,7 @@ void THIS_BUILD(paths_trace)(void *context, unsigned thread, cpu_items *pixels) 
     (void)thread;
     const path_job *job = context;
     const device_render *render = job->render;
-    path_batch batch = {.frame = &render->frame,
+    path_batch batch = {.frame = job->work->frame,
                         .scene = &render->scene->view,
                         .world = ((const cpu_scene *)render->scene)->world,
                         .film = render->film,

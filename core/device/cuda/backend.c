@@ -58,7 +58,7 @@ static bool cuda_trace(device_render *render, const pixel_work *work, launch_obs
     const cuda_scene *scene = (const cuda_scene *)render->scene;
     path_batch batch = {.scene = scene->base.view,
                         .nodes = (const bvh_node *)scene->nodes.data,
-                        .frame = render->frame,
+                        .frame = *work->frame,
                         .film = render->film,
                         .pixels = work->list,
                         .first_pixel = work->first,
@@ -114,6 +114,11 @@ static bool cuda_trace_passes(device_render *render, const pass_job *job, launch
                       "trace the passes", error);
 }
 
+static bool cuda_learn(device_render *render, const steering_view *steering, kiln_error *error) {
+    return cuda_check(kernels_learn(steering, device_scene_film_unit(render->scene), stream_of(render)),
+                      "learn the light", error);
+}
+
 static bool cuda_decide(device_render *render, kiln_error *error) {
     return cuda_check(kernels_decide(&render->noise, stream_of(render)), "measure the noise", error);
 }
@@ -146,6 +151,7 @@ const render_backend CUDA_RENDERING = {
     .copy = cuda_copy,
     .trace = cuda_trace,
     .trace_passes = cuda_trace_passes,
+    .learn = cuda_learn,
     .decide = cuda_decide,
     .list_unfinished = cuda_list_unfinished,
     .resolve = cuda_resolve,

@@ -38,6 +38,8 @@ cudaError_t kernels_trace(const path_batch *batch, const trace_grid *grid, cudaS
 cudaError_t kernels_trace_passes(const pass_job *job, const bvh_node *nodes, const launch_terms *terms,
                                  cudaStream_t stream);
 
+cudaError_t kernels_learn(const steering_view *steering, float film_unit, cudaStream_t stream);
+
 /* Measures each pixel, builds the pyramid, and sets which pixels rest. */
 cudaError_t kernels_decide(const noise_map *map, cudaStream_t stream);
 /* Lists the pixels of a run that do not rest, in their order, and writes how many to `listed` on the device. */

@@ -114,3 +114,10 @@ rgb *write_sky_image(int width, int height) {
     assert_true(stbi_write_hdr("image", width, height, 3, &pixels->x));
     return pixels;
 }
+
+const char *room(const char *wall) {
+    return text_of("{`type`: `quad`, `corner`: [-2, -2, -2], `u`: [4, 0, 0], `v`: [0, 4, 0], `material`: %s, "
+                   "`instances`: [{}, {`scale`: [1, 1, -1]}, {`rotate`: [90, 0, 0]}, {`rotate`: [-90, 0, 0]}, "
+                   "{`rotate`: [0, 90, 0]}, {`rotate`: [0, -90, 0]}]}",
+                   wall);
+}

@@ -37,3 +37,6 @@ const char *crowd_of_meshes(const char *(*placement)(void));
 
 /* Writes `image`: a Radiance file of random colours, a few of them bright. Returns its exact pixels, to be freed. */
 rgb *write_sky_image(int width, int height);
+
+/* A cube from -2 to 2 whose walls face inwards. */
+const char *room(const char *wall);

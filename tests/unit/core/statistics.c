@@ -72,15 +72,23 @@ void assert_counts(const char *name, const double *observed, const double *expec
     }
 }
 
-static double cell_mean(square_distribution of, int column, int row) {
+static double lattice_mean(square_distribution of, int column, int row, int points) {
     double sum = 0;
-    for (int i = 0; i < STEPS * STEPS; i++) {
+    for (int i = 0; i < points; i++) {
         /* On a Fibonacci lattice, so that no edge of the density lines up with many points. */
-        double x = column + (i + 0.5) / (STEPS * STEPS);
+        double x = column + (i + 0.5) / points;
         double y = row + fmod((i + 0.5) * 0.6180339887498949, 1);
         sum += of.density(of.context, v2((float)(x / SIDE), (float)(y / SIDE)));
     }
-    return sum / (STEPS * STEPS);
+    return sum / points;
+}
+
+/* A cell with a thin peak, such as a light seen edge on, needs more points. */
+static double cell_mean(square_distribution of, int column, int row) {
+    double coarse = lattice_mean(of, column, row, STEPS * STEPS / 8);
+    double fine = lattice_mean(of, column, row, STEPS * STEPS);
+    bool is_unsure = fabs(coarse - fine) > 0.05 * fine && fine * DISTRIBUTION_DRAWS / CELLS > LEAST_EXPECTED;
+    return is_unsure ? lattice_mean(of, column, row, 16 * STEPS * STEPS) : fine;
 }
 
 void assert_square_distribution(const char *name, square_distribution of) {

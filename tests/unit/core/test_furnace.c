@@ -47,14 +47,6 @@ static rgb radiance(dvec3 from, dvec3 at, uint32_t bounces, uint32_t samples) {
     return result;
 }
 
-/* A cube from -2 to 2 whose walls face inwards. */
-static const char *room(const char *wall) {
-    return text_of("{`type`: `quad`, `corner`: [-2, -2, -2], `u`: [4, 0, 0], `v`: [0, 4, 0], `material`: %s, "
-                   "`instances`: [{}, {`scale`: [1, 1, -1]}, {`rotate`: [90, 0, 0]}, {`rotate`: [-90, 0, 0]}, "
-                   "{`rotate`: [0, 90, 0]}, {`rotate`: [0, -90, 0]}]}",
-                   wall);
-}
-
 /* Radiance is 1 from all sides: as an environment that only scattered rays find, or from walls that are sampled. */
 static void write_furnace(const char *objects, bool walled) {
     scene_write(walled ? text_of("{`objects`: [%s, %s]}", objects, room("{`color`: 0, `emission`: 1}"))

@@ -188,11 +188,13 @@ static void assert_picks_follow_chances(const scene_view *scene, const receiver 
     enum {
         PICKS = 20000
     };
-    double observed[EMITTERS] = {0};
-    double expected[EMITTERS];
+    /* The last counts the picks that find that a group gives no light. */
+    double observed[EMITTERS + 1] = {0};
+    double expected[EMITTERS + 1] = {[EMITTERS] = PICKS};
     for (int i = 0; i < EMITTERS; i++) {
         const emitter *light = &scene->emitters[i];
         expected[i] = PICKS * light_tree_chance(scene->light_nodes, at, light->trail);
+        expected[EMITTERS] -= expected[i];
         light_sample seen = emitter_draw(scene, FEATURE_ALL, light, at->position, random_in_square());
         assert_true(expected[i] > 0 || !(seen.pdf > 0) || v3_dot(seen.direction, at->normal) < 0);
     }
@@ -201,13 +203,16 @@ static void assert_picks_follow_chances(const scene_view *scene, const receiver 
         float chance = 1;
         uint32_t picked = light_tree_pick(scene->light_nodes, at, u, &chance);
         assert_in_range(picked, 0, EMITTERS - 1);
-        observed[picked]++;
+        observed[chance > 0 ? picked : EMITTERS]++;
+        if (chance == 0) {
+            continue;
+        }
         assert_near("a pick's chance", PICKS * chance / expected[picked], 1, 1e-4);
         if (scene->emitters[picked].shape == EMITTER_POINT) {
             assert_near("a point's pdf", lights_draw(scene, FEATURE_ALL, at, v2(0, 0), u).pdf / chance, 1, 1e-4);
         }
     }
-    assert_counts("picks", observed, expected, EMITTERS);
+    assert_counts("picks", observed, expected, EMITTERS + 1);
 }
 
 static void the_light_tree_picks_as_it_says_and_leaves_out_no_light(void **state) {

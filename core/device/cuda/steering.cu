@@ -1,0 +1,16 @@
+/* The kernel that ends a lesson. */
+#include "core/device/cuda/kernels.h"
+#include "core/device/cuda/primitives.cuh"
+
+struct learn_slot {
+    steering_view steering;
+    float film_unit;
+
+    __device__ void operator()(uint32_t slot) const {
+        steering_learn(&steering, film_unit, slot);
+    }
+};
+
+cudaError_t kernels_learn(const steering_view *steering, float film_unit, cudaStream_t stream) {
+    return launch_for_each(steering->slot_mask + 1, learn_slot{*steering, film_unit}, stream);
+}
