@@ -92,13 +92,22 @@ bool await_end(exchange *call, const char *id, usec longest) {
     return await_frame(call, id, UINT32_MAX, longest);
 }
 
-bool await_frame(exchange *call, const char *id, uint32_t frame, usec longest) {
+static bool await_either(exchange *call, const char *id, uint32_t frame, uint64_t head_bytes, usec longest) {
     waiter self;
     if (!waiter_open(&self, call)) {
         return false;
     }
+    self.watch.head_bytes = head_bytes;
     service_watch_frame(call->jobs, &call->who, id, frame, &self.watch);
     return waiter_finish(&self, call, longest);
+}
+
+bool await_frame(exchange *call, const char *id, uint32_t frame, usec longest) {
+    return await_either(call, id, frame, 0, longest);
+}
+
+bool await_head(exchange *call, const char *id, uint64_t bytes) {
+    return await_either(call, id, UINT32_MAX, bytes, USEC_NEVER);
 }
 
 result_status await_result(exchange *call, const char *id, result_key key, result_file *out, kiln_error *error) {

@@ -8,6 +8,8 @@
 bool await_end(exchange *call, const char *id, usec longest);
 /* The same, but also once this frame is done. */
 bool await_frame(exchange *call, const char *id, uint32_t frame, usec longest);
+/* For the end, or for this many bytes of the NPY that service_open_head gives. */
+bool await_head(exchange *call, const char *id, uint64_t bytes);
 /* Opens a result, which it has made if need be. Only with RESULT_REFUSED has it decided the reply. */
 result_status await_result(exchange *call, const char *id, result_key key, result_file *out, kiln_error *error);
 bool await_preview(exchange *call, result_file *out);

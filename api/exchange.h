@@ -11,6 +11,7 @@
 typedef struct route route;
 typedef struct event_feed event_feed;
 typedef struct archive_feed archive_feed;
+typedef struct early_npy early_npy;
 typedef struct request_tally request_tally;
 
 typedef struct exchange {
@@ -28,6 +29,7 @@ typedef struct exchange {
     request_body body;
     event_feed *feed;          /* What makes the reply's body, if that is a stream of events. */
     archive_feed *archive;     /* The same for an archive. */
+    early_npy *early;          /* And for an NPY that is still being written. */
     LIST_ENTRY(exchange) seat; /* The crowd's own. */
     arena memory;
     usec began;

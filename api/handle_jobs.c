@@ -1,5 +1,6 @@
 #include "api/archive.h"
 #include "api/await.h"
+#include "api/early_npy.h"
 #include "api/forms.h"
 #include "api/handlers.h"
 #include "api/json.h"
@@ -78,8 +79,16 @@ void handle_submit(exchange *call) {
     }
 }
 
+/* The caller's token may have ended meanwhile. */
+void abandon_render(const exchange *call, const char *id) {
+    caller daemon = service_administrator(call->jobs);
+    kiln_error ignored;
+    service_cancel(call->jobs, &daemon, id, &ignored);
+}
+
 bool await_rendered(exchange *call, const job_request *request, const char *id, job_snapshot *out) {
-    if (await_end(call, id, USEC_NEVER) && get_job(call, id, out)) {
+    bool is_refused = call->reply.status && !call->reply.is_final; /* By an earlier wait. */
+    if (!is_refused && await_end(call, id, USEC_NEVER) && get_job(call, id, out)) {
         /* A cancelled job has a picture too, but a caller who asked for the finished one could not tell them apart. */
         const kiln_error *last = out->warning_count ? &out->warnings[out->warning_count - 1] : NULL;
         bool ran_out = last && last->code == ERROR_TOO_LARGE; /* Of the time that its token allows. */
@@ -88,10 +97,7 @@ bool await_rendered(exchange *call, const job_request *request, const char *id, 
                              ran_out ? ": " : "", ran_out ? last->message : "");
     }
     if (job_request_is_transient(request)) {
-        /* Nobody is left to take the picture, and the caller's token may have ended meanwhile. */
-        caller daemon = service_administrator(call->jobs);
-        kiln_error ignored;
-        service_cancel(call->jobs, &daemon, id, &ignored);
+        abandon_render(call, id);
     }
     return false;
 }
@@ -117,7 +123,7 @@ void handle_render(exchange *call) {
     if (!submit(call, &request, &receipt)) {
         return;
     }
-    if (await_rendered(call, &request, receipt.id.text, &job)) {
+    if (!early_npy_send(call, &request, receipt.id.text) && await_rendered(call, &request, receipt.id.text, &job)) {
         send_outcome(call, &job);
     }
     add_receipt(call, &receipt);

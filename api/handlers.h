@@ -11,6 +11,8 @@ handler handle_submit, handle_render, handle_validate, handle_list, handle_statu
 handler handle_cancel, handle_pause, handle_resume;
 /* Waits until a submitted job is done or has failed. Otherwise it decides the reply, and returns false. */
 bool await_rendered(exchange *call, const job_request *request, const char *id, job_snapshot *out);
+/* Cancels a transient job whose caller has gone. */
+void abandon_render(const exchange *call, const char *id);
 /* handle_results.c */
 handler handle_png, handle_npy, handle_exr, handle_facts, handle_zip, handle_tar, handle_preview;
 /* Waits for its frame as long as the query allows. */

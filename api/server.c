@@ -11,6 +11,7 @@
 #include "api/archive.h"
 #include "api/cors.h"
 #include "api/crowd.h"
+#include "api/early_npy.h"
 #include "api/events.h"
 #include "api/listener.h"
 #include "api/record.h"
@@ -187,6 +188,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     bool answered = outcome == MHD_REQUEST_TERMINATED_COMPLETED_OK;
     event_feed_close(call->feed);
     archive_feed_close(call->archive);
+    early_npy_close(call->early);
     record_request(call, answered);
     if (answered && call->body_unread) {
         discard_unread_body(call);

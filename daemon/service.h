@@ -208,9 +208,10 @@ typedef struct job_watch job_watch;
 struct job_watch {
     void (*notify)(void *context);
     void *context;
-    uint32_t width;          /* For a preview: the widest that is wanted, or 0 for the default. */
-    result_file file;        /* A preview or a result, set before `notify` unless there is an error. */
-    kiln_error error;        /* Set before `notify`. Its code is ERROR_NONE unless a picture could not be made. */
+    uint32_t width;      /* For a preview: the widest that is wanted, or 0 for the default. */
+    uint64_t head_bytes; /* Unless 0, a watch for the end is also notified once the head of the NPY has this many. */
+    result_file file;    /* A preview or a result, set before `notify` unless there is an error. */
+    kiln_error error;    /* Set before `notify`. Its code is ERROR_NONE unless a picture could not be made. */
     job_watch *next, **link; /* The service's own, as are the next two. Start them as zeros. */
     struct job_entry *held;
     result_key key;
@@ -230,6 +231,8 @@ bool service_unwatch(service *daemon, job_watch *watch);
 result_status service_open_result(service *daemon, const caller *who, const char *id, result_key key, result_file *out,
                                   kiln_error *error);
 void service_make_result(service *daemon, const caller *who, const char *id, result_key key, job_watch *watch);
+/* The colour's NPY while it is still being written, with the size that it will have. False if there is none. */
+bool service_open_head(service *daemon, const caller *who, const char *id, result_file *out);
 /* The keys of a frame's files, with any facts last: of this set of passes, or all with 0; in this format, or with NULL
  * as they are stored. */
 bool service_list_results(service *daemon, const caller *who, const char *id, uint32_t passes,

@@ -152,3 +152,16 @@ bool device_render_results(device_render *render, uint32_t passes, frame_results
            (!(traced & PASSES_OF_DATA) ||
             trace_passes(render, traced & PASSES_OF_DATA, &host, observe, context, error));
 }
+
+bool device_render_resolve_rows(device_render *render, film_tile rows, picture *out, kiln_error *error) {
+    *out = results_shape(&render->view.render, PASS_COLOR);
+    out->height = rows.row_count;
+    const film_level level = {render->film + (size_t)rows.first_row * out->width,
+                              out->width,
+                              out->height,
+                              0,
+                              out->channels,
+                              device_scene_film_unit(render->scene)};
+    return backend_of(render)->resolve(render, &level, out->width, out->width * out->height, error) &&
+           (out->pixels = backend_of(render)->view_picture(render, picture_bytes(out), error));
+}

@@ -26,10 +26,14 @@ static void format_header(const picture *image, char header[NPY_HEADER_BYTES]) {
     header[NPY_HEADER_BYTES - 1] = '\n';
 }
 
-bool picture_encode_npy(const picture *image, const byte_sink *out, kiln_error *error) {
+bool picture_begin_npy(const picture *shape, const byte_sink *out, kiln_error *error) {
     char header[NPY_HEADER_BYTES];
-    format_header(image, header);
-    return sink_write(out, header, sizeof header, error) && sink_write(out, image->pixels, picture_bytes(image), error);
+    format_header(shape, header);
+    return sink_write(out, header, sizeof header, error);
+}
+
+bool picture_encode_npy(const picture *image, const byte_sink *out, kiln_error *error) {
+    return picture_begin_npy(image, out, error) && sink_write(out, image->pixels, picture_bytes(image), error);
 }
 
 static picture read_shape(byte_span file) {

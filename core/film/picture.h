@@ -36,6 +36,8 @@ enum {
 
 /* height x width x channels, or height x width for one channel. */
 bool picture_encode_npy(const picture *image, const byte_sink *out, kiln_error *error);
+/* Only its header, after which come the pixels as they are. */
+bool picture_begin_npy(const picture *shape, const byte_sink *out, kiln_error *error);
 /* Views a file that picture_encode_npy made. `out` points into `file`. */
 bool picture_view_npy(byte_span file, picture *out, kiln_error *error);
 

@@ -7,7 +7,8 @@
  *   ORDER_LEASE     REPORT_PROGRESS now and then, and REPORT_LEASE_DONE
  *   ORDER_DELIVER   REPORT_DISK_FULL for as long as it is, and REPORT_DONE, after which the seat is free
  *
- * A seat of a batch also sends REPORT_FRAMES as frames become done, at any time before its REPORT_DONE.
+ * A seat of a batch also sends REPORT_FRAMES as frames become done, at any time before its REPORT_DONE. One of a single
+ * frame may likewise send REPORT_HEAD, as picture_head.h tells.
  *
  * Those orders are carried out in turn. ORDER_RANKS, ORDER_STOP and ORDER_PREVIEW act between two launches; the last is
  * answered by REPORT_PREVIEW unless the seat traces no more. After REPORT_FAILED a seat does no more work, and still
@@ -41,6 +42,7 @@ typedef enum {
     REPORT_PROGRESS,
     REPORT_LEASE_DONE,
     REPORT_FRAMES,
+    REPORT_HEAD,
     REPORT_PREVIEW,
     REPORT_DISK_FULL,
     REPORT_DONE,
@@ -145,6 +147,10 @@ typedef struct {
 } shelf_report;
 
 typedef struct {
+    uint64_t bytes, final_bytes; /* Of the file at path_of_head. */
+} head_report;
+
+typedef struct {
     uint32_t job;     /* Slurm's number, or 0. */
     char node[64];    /* Empty while the job is queued. */
     char remark[256]; /* What srun has said of that. */
@@ -181,6 +187,7 @@ typedef struct {
         piece_report piece;
         progress_report progress; /* REPORT_PROGRESS and REPORT_LEASE_DONE. */
         shelf_report shelved;
+        head_report head;
         allocation_report allocation;
         file_report file;
         bool stored_picture; /* A seat's REPORT_DONE. */

@@ -1,13 +1,9 @@
 /* A seat's work on a single frame of a scene, of which other seats may trace other steps. */
 #include "core/device/results.h"
 #include "daemon/children/films.h"
+#include "daemon/children/picture_head.h"
 #include "daemon/children/stored_results.h"
 #include "daemon/children/tracing.h"
-#include "daemon/store/folder.h"
-
-enum {
-    LEAST_ROOM_BYTES = 1 << 20
-};
 
 typedef struct {
     loaded_scene *scene;
@@ -19,8 +15,7 @@ typedef struct {
     bool owes_data;
     background writer;
 
-    file_room room; /* For the NPY of a job that someone waits for. It is made ready meanwhile too. */
-    background room_maker;
+    picture_head head;
 } scene_state;
 
 static bool put_data(const seat_job *job, kiln_error *error) {
@@ -49,24 +44,6 @@ static bool make_data(seat_job *job, kiln_error *error) {
         background_start(&self->writer, write_data, job);
     }
     return true;
-}
-
-static size_t npy_bytes(const render_settings *render) {
-    const picture shape = results_shape(render, PASS_COLOR);
-    return results_file_bytes(&shape, PASS_COLOR, FORMAT_NPY);
-}
-
-static bool wants_room(const begin_order *order) {
-    const render_settings *render = &order->view.render;
-    return !order->target.durable && !order->berth && !render->denoise &&
-           passes_have(render_passes(render), PASS_COLOR) &&
-           result_source(render, 0, PASS_COLOR).format == FORMAT_NPY && npy_bytes(render) >= LEAST_ROOM_BYTES;
-}
-
-static void make_room(void *context) {
-    const seat_job *job = context;
-    file_room_open(&((scene_state *)job->state)->room, path_in_job(job->root, &job->order.target.job, "room").text,
-                   npy_bytes(&job->order.view.render));
 }
 
 /* If the thread has failed, this tries again. */
@@ -124,11 +101,18 @@ static bool begin(seat_job *job, kiln_error *error) {
            (!order->joined_steps || join_round(job, &self->film, error));
 }
 
+static void begin_head(seat_job *job, uint32_t rows) {
+    scene_state *self = job->state;
+    picture_head_begin(&self->head, job, self->film.render, rows);
+}
+
 static bool lease(seat_job *job, step_span steps, kiln_error *error) {
     scene_state *self = job->state;
-    if (steps.begin == 0 && wants_room(&job->order)) {
-        background_start(&self->room_maker, make_room, job);
-    }
+    const render_settings *render = &job->order.view.render;
+    bool completes_film = span_list_steps(&self->film.traced.steps) + steps.end - steps.begin ==
+                          (uint64_t)render->height * render->samples;
+    self->film.early_rows = completes_film ? picture_head_rows(&job->order) : 0;
+    self->film.on_early_rows = begin_head;
     if ((steps.begin == 0 && !make_data(job, error)) || !tracing_add(&self->film, job, steps, error)) {
         return false;
     }
@@ -147,20 +131,19 @@ static bool lease(seat_job *job, step_span steps, kiln_error *error) {
 }
 
 static void preview(seat_job *job, uint32_t width) {
-    const scene_state *self = job->state;
+    scene_state *self = job->state;
+    (void)picture_head_await(&self->head);
     tracing_preview(&self->film, job, &job->order.view.render, width);
 }
 
 static bool store_picture(seat_job *job, device_render *source, kiln_error *error) {
-    scene_state *self = job->state;
+    picture_head *head = &((scene_state *)job->state)->head;
     const render_settings *render = &job->order.view.render;
     picture image;
-    if (!device_render_resolve(source, render->width, &image, error)) {
-        return false;
-    }
-    background_await(&self->room_maker);
-    job->stored_picture = stored_results_put_color(job->root, &job->order.target, render, &image,
-                                                   self->room.pages ? &self->room : NULL, error);
+    job->stored_picture = picture_head_await(head)
+                              ? picture_head_finish(head, source, error)
+                              : device_render_resolve(source, render->width, &image, error) &&
+                                    picture_store(job->root, &job->order.target, render, image.pixels, error);
     return job->stored_picture;
 }
 
@@ -189,18 +172,14 @@ static bool deliver(seat_job *job, bool is_only_seat, kiln_error *error) {
 static void settle(seat_job *job) {
     scene_state *self = job->state;
     background_await(&self->writer);
-    background_await(&self->room_maker);
+    picture_head_close(&self->head);
     tracing_settle(&self->film);
-    if (!job->stored_picture) {
-        file_room_close(&self->room);
-    }
 }
 
 static void clear(seat_job *job) {
     scene_state *self = job->state;
     tracing_clear(&self->film);
     results_free(&self->data);
-    file_room_close(&self->room);
     loaded_scenes_release(&job->shop->scenes, self->scene);
 }
 

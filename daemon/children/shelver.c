@@ -81,7 +81,8 @@ static bool append(void *context, const void *data, size_t size, kiln_error *err
 static bool encode_file(hand *self, result_key key, kiln_error *error) {
     const shelved_frame *frame = &self->frame;
     const byte_sink sink = {append, self};
-    unsigned threads = (parallel_core_count() + self->owner->hand_count - 1) / self->owner->hand_count;
+    unsigned busy_hands = (unsigned)fmin(self->owner->hand_count, job_frame_count(&self->owner->job->order.view));
+    unsigned threads = (parallel_core_count() + busy_hands - 1) / busy_hands;
     switch (key.content) {
     case CONTENT_FACTS:
         return results_encode_facts(&frame->results, &frame->render, frame->number, &sink, error);

@@ -32,34 +32,38 @@ static bool write_result(const char *root, const job_id *job, result_key key, co
     return ok;
 }
 
-static bool fill_room(file_room *room, const picture *image, const char *path, bool durable, kiln_error *error) {
-    const byte_sink sink = sink_of_room(room);
-    return picture_encode_npy(image, &sink, error) && file_draft_commit(&room->draft, path, durable, error);
+bool stored_results_follow_npy(const char *root, const picture_target *target, const render_settings *render,
+                               const picture *image, kiln_error *error) {
+    const frame_results results = {.pictures[PASS_COLOR] = *image};
+    return !target->with_png || write_result(root, &target->job, RESULT_PNG, &results, render, target->durable, error);
+}
+
+void stored_results_drop_made(const char *root, const job_id *job) {
+    const result_key made[] = {RESULT_PNG, {.format = FORMAT_EXR}, {.content = CONTENT_LAYERS}};
+    for (size_t i = 0; i < sizeof made / sizeof *made; i++) {
+        unlink(path_of_result(root, job, made[i]).text);
+    }
 }
 
 bool stored_results_put_color(const char *root, const picture_target *target, const render_settings *render,
-                              const picture *image, file_room *room, kiln_error *error) {
+                              const picture *image, kiln_error *error) {
     const frame_results results = {.pictures[PASS_COLOR] = *image};
     const result_key source = result_source(render, 0, PASS_COLOR);
     if (!passes_have(render_passes(render), PASS_COLOR)) {
         return true;
     }
-    /* A job that has rendered on has some of fewer samples. */
-    const result_key made[] = {RESULT_PNG, {.format = FORMAT_EXR}, {.content = CONTENT_LAYERS}};
-    for (size_t i = 0; source.format == FORMAT_NPY && i < sizeof made / sizeof *made; i++) {
-        unlink(path_of_result(root, &target->job, made[i]).text);
+    if (source.format == FORMAT_NPY) {
+        stored_results_drop_made(root, &target->job);
     }
-    return (room ? fill_room(room, image, path_of_result(root, &target->job, source).text, target->durable, error)
-                 : write_result(root, &target->job, source, &results, render, target->durable, error)) &&
-           (!target->with_png || source.format != FORMAT_NPY ||
-            write_result(root, &target->job, RESULT_PNG, &results, render, target->durable, error)) &&
+    return write_result(root, &target->job, source, &results, render, target->durable, error) &&
+           (source.format != FORMAT_NPY || stored_results_follow_npy(root, target, render, image, error)) &&
            (!target->durable || file_sync(path_join(root, "jobs").text, error));
 }
 
 bool picture_store(const char *root, const picture_target *target, const render_settings *render, const float *pixels,
                    kiln_error *error) {
     const picture image = {render->width, render->height, render_channels(render), pixels, PIXEL_FLOAT32};
-    return stored_results_put_color(root, target, render, &image, NULL, error);
+    return stored_results_put_color(root, target, render, &image, error);
 }
 
 bool stored_results_put_data(const char *root, const picture_target *target, const render_settings *render,

@@ -1,16 +1,20 @@
 /* A frame's results as files: storing those of a single frame, and making others from what any job has stored. */
 #pragma once
 
-#include "core/film/file_room.h"
 #include "core/film/results.h"
 #include "daemon/children/protocol.h"
 
 /* Stores resolved pixels as a single frame's colour, for workers and converters. */
 bool picture_store(const char *root, const picture_target *target, const render_settings *render, const float *pixels,
                    kiln_error *error);
-/* The same for a picture of any shape and type. `room` is NULL, or open and of the size of its NPY. */
+/* The same for a picture of any shape and type. */
 bool stored_results_put_color(const char *root, const picture_target *target, const render_settings *render,
-                              const picture *image, file_room *room, kiln_error *error);
+                              const picture *image, kiln_error *error);
+/* Its steps around an NPY: removing the formats of fewer samples that a job has if it has rendered on, */
+void stored_results_drop_made(const char *root, const job_id *job);
+/* and making the PNG, if the target has one. */
+bool stored_results_follow_npy(const char *root, const picture_target *target, const render_settings *render,
+                               const picture *image, kiln_error *error);
 /* The other passes of a single frame, and its facts. */
 bool stored_results_put_data(const char *root, const picture_target *target, const render_settings *render,
                              const frame_results *results, kiln_error *error);

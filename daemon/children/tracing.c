@@ -1,5 +1,6 @@
 #include "daemon/children/tracing.h"
 
+#include "core/base/integers.h"
 #include "daemon/log.h"
 
 wanted_scene tracing_wanted_scene(const begin_order *order) {
@@ -42,10 +43,25 @@ static bool trace_in_tiles(const tracing *self, seat_job *job, tile_work work, k
     return true;
 }
 
+static bool trace_last_work(const tracing *self, seat_job *job, tile_work work, kiln_error *error) {
+    tile_work early = work;
+    uint32_t rows_due = self->early_rows > work.tile.first_row ? self->early_rows - work.tile.first_row : 0;
+    early.tile.row_count = (uint32_t)lesser(rows_due, work.tile.row_count);
+    work.tile = (film_tile){work.tile.first_row + early.tile.row_count, work.tile.row_count - early.tile.row_count};
+    if (!trace_in_tiles(self, job, early, error)) {
+        return false;
+    }
+    if (self->early_rows && !job->is_cut) {
+        self->on_early_rows(job, self->early_rows);
+    }
+    return trace_in_tiles(self, job, work, error);
+}
+
 bool tracing_add(tracing *self, seat_job *job, step_span steps, kiln_error *error) {
     bool has_color = passes_have(render_passes(&job->order.view.render), PASS_COLOR);
     for (step_span left = steps; has_color && left.begin < left.end;) {
-        if (!trace_in_tiles(self, job, step_span_take(&left, self->traced.label.height), error)) {
+        tile_work work = step_span_take(&left, self->traced.label.height);
+        if (!(left.begin < left.end ? trace_in_tiles : trace_last_work)(self, job, work, error)) {
             return false;
         }
     }

@@ -11,6 +11,9 @@
 #include "daemon/queue/changes.h"
 #include "daemon/store/shelf.h"
 
+/* A new view of a scene may be far slower than the last. */
+#define MOST_FIRST_LEASE_SCALE 16.0
+
 enum {
     MOST_LEFT_FILMS = 8 /* By seats that have left an attempt. Then a new one takes them over. */
 };
@@ -242,6 +245,29 @@ static bool measure(const service *daemon, job_entry *job, kiln_error *error) {
     return true;
 }
 
+static bool traces_every_path(const job_entry *job) {
+    const render_settings *render = &job->view.render;
+    return job_kind_of(&job->view) == KIND_SCENE && job->run.scene && !render_stops_early(render) &&
+           passes_have(render_passes(render), PASS_COLOR);
+}
+
+void job_note_lease(job_entry *job, const progress_report *progress) {
+    if (traces_every_path(job) && progress->lease_seconds > 0) {
+        job->run.scene->paths_per_second = (double)progress->lease_paths / progress->lease_seconds;
+    }
+}
+
+/* Each lease ends on an emptying device, which a short job feels. So one that should fit in a lease is not measured
+ * first, unless someone may want its picture before it is finished. */
+static void lengthen_first_lease(job_entry *job) {
+    work_line *line = &job->run.frame.line;
+    double paths = (double)line_paths(*line);
+    if (traces_every_path(job) && job->record.transient && !job->channel && job->record.max_seconds == 0 &&
+        paths <= job->run.scene->paths_per_second * LEASE_SECONDS) {
+        line->first_lease_scale = fmin(paths / FIRST_GPU_LEASE_PATHS, MOST_FIRST_LEASE_SCALE);
+    }
+}
+
 static bool begin_attempt(service *daemon, job_entry *job, kiln_error *error) {
     job_run *run = &job->run;
     stored_work stored = {0};
@@ -256,6 +282,8 @@ static bool begin_attempt(service *daemon, job_entry *job, kiln_error *error) {
              scheduler_begin_attempt(&run->frame, &stored.steps, model, error);
         run->inherited_steps = span_list_steps(&stored.steps);
         run->stored_picture = false;
+        run->head = (head_report){0};
+        lengthen_first_lease(job);
         run->loaded_at = 0;
         run->attempt_device_seconds = 0;
         run->earlier_render_seconds = job->record.shown.stats.render_seconds;

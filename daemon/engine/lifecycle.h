@@ -25,6 +25,8 @@ void job_rescale_progress(job_entry *job);
 void job_seated(service *daemon, job_entry *job, const worker *place);
 /* and the worker has loaded it. */
 void job_loaded(service *daemon, job_entry *job, const worker *place);
+/* At the end of each. */
+void job_note_lease(job_entry *job, const progress_report *progress);
 void job_note_progress(service *daemon, job_entry *job, const progress_report *progress);
 /* Ends the attempt. */
 void job_halt(service *daemon, job_entry *job, stop_level stop);

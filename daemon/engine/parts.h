@@ -56,6 +56,7 @@ typedef struct {
     uint32_t first_film;      /* This attempt's first number. */
     uint64_t inherited_steps; /* In the films of earlier attempts. */
     fault_record faults;
+    head_report head;      /* This attempt's last. */
     span_list done_frames; /* Of a shelved job, as is the next. */
     uint64_t shelved_bytes;
 

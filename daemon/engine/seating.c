@@ -8,6 +8,7 @@
 #include "daemon/engine/pool.h"
 #include "daemon/engine/shelved.h"
 #include "daemon/engine/supervisor.h"
+#include "daemon/queue/jobs.h"
 
 enum {
     IDLE_SCENES_DIVISOR = 4 /* Scenes that no job uses may take this part of a device. */
@@ -86,6 +87,7 @@ static void take_seat_report(service *daemon, worker *self, const message *repor
     self->scene_bytes = report->scene_bytes;
     if (report->kind == REPORT_LEASE_DONE) {
         scheduler_lease_done(&self->plan->seats[seat], report->progress.lease_paths, report->progress.lease_seconds);
+        job_note_lease(job, &report->progress);
     }
     switch (report->kind) {
     case REPORT_LOADED:
@@ -100,6 +102,10 @@ static void take_seat_report(service *daemon, worker *self, const message *repor
         break;
     case REPORT_FRAMES:
         shelved_note_report(daemon, job, &report->shelved);
+        break;
+    case REPORT_HEAD:
+        job->run.head = report->head;
+        job_notify_head(job);
         break;
     case REPORT_PREVIEW:
         chores_note_preview(daemon, job, report->error.code ? &report->error : NULL);

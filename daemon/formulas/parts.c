@@ -59,7 +59,7 @@ static bool is_no_rows(void *context, const char *name) {
 
 bool parts_replace_rows(const char *root, const picture_target *target, const job_view *view, const picture *image,
                         kiln_error *error) {
-    if (!stored_results_put_color(root, target, &view->render, image, NULL, error)) {
+    if (!stored_results_put_color(root, target, &view->render, image, error)) {
         return false;
     }
     folder_sweep(path_in_job(root, &target->job, "").text, is_no_rows, NULL);

@@ -316,6 +316,15 @@ void job_notify_frames(job_entry *job, const span_list *done) {
     }
 }
 
+void job_notify_head(job_entry *job) {
+    for (job_watch *watch = job->end_watches, *next = NULL; watch; watch = next) {
+        next = watch->next;
+        if (watch_has_head(watch, job->run.head.bytes)) {
+            end_watch(job, watch);
+        }
+    }
+}
+
 void watch_add(job_watch **list, job_watch *watch) {
     watch->next = *list;
     watch->link = list;

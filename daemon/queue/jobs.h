@@ -45,6 +45,12 @@ void job_watch_end(job_entry *job, job_watch *watch);
 void job_notify_end(job_entry *job);
 /* The same for those who wait for one of these frames. */
 void job_notify_frames(job_entry *job, const span_list *done);
+/* And for those who wait for as much of its NPY as it has. */
+void job_notify_head(job_entry *job);
+
+static inline bool watch_has_head(const job_watch *watch, uint64_t bytes) {
+    return watch->head_bytes && watch->head_bytes <= bytes;
+}
 void watch_add(job_watch **list, job_watch *watch);
 /* False if it is on no list. */
 bool watch_remove(job_watch *watch);

@@ -43,6 +43,10 @@ file_path path_of_result(const char *root, const job_id *id, result_key key) {
     return path_in_job(root, id, result_name_of(key).text);
 }
 
+file_path path_of_head(const char *root, const job_id *id) {
+    return path_in_job(root, id, "head.tmp");
+}
+
 file_path path_of_preview(const char *root, const job_id *id) {
     return path_in_job(root, id, "preview.png");
 }

@@ -25,6 +25,8 @@ file_path path_in_scene(const char *root, const digest *key, const char *name);
 file_path path_in_job(const char *root, const job_id *id, const char *name);
 file_path path_of_result(const char *root, const job_id *id, result_key key);
 file_path path_of_preview(const char *root, const job_id *id);
+/* The NPY while it is written, if that begins before the frame is finished. */
+file_path path_of_head(const char *root, const job_id *id);
 file_path path_of_film(const char *root, const job_id *id, unsigned index);
 
 /* Creates the data folder if need be, and gives its absolute path. Returns a descriptor that keeps other daemons out

@@ -20,6 +20,7 @@ typedef struct cached_scene {
     uint64_t bytes;
     kiln_error *warnings; /* Of its import. */
     size_t warning_count;
+    double paths_per_second; /* In its last lease, or 0. */
     TAILQ_ENTRY(cached_scene) by_use;
 } cached_scene;
 

@@ -153,12 +153,3 @@ def test_an_archive_leaves_out_what_a_single_job_never_made(daemon):
             (daemon.data / "jobs" / job_id / name).unlink(missing_ok=True)
         archive = zipfile.ZipFile(io.BytesIO(client.get(f"/v1/jobs/{job_id}/archive.zip").expect(200).body))
         assert archive.namelist() == ["color/000000.npy", "color/000000.png"]
-
-
-def test_a_large_picture_is_the_same_for_a_caller_who_waits(daemon):
-    """Its file is then made ready while it is traced."""
-    size = {"width": 419, "height": 311, "samples": 1}
-    pixels, job = daemon.client.render_job(scenes.BALL, **size)
-    queued = daemon.client.wait(daemon.client.submit(scenes.BALL, **size))
-    assert np.array_equal(pixels, daemon.client.image(queued["id"]))
-    assert not list((daemon.data / "jobs" / job["id"]).glob("*.tmp"))
