@@ -2,6 +2,7 @@
  * side by side. A path that ends gives its place to the next sample. */
 #include "core/device/cpu/paths.h"
 
+#include "core/device/cpu/lookahead.h"
 #include "core/device/cpu/scenes.h"
 #include "core/kernel/path.h"
 
@@ -42,9 +43,10 @@ KERNEL_FN void begin_paths(path_batch *batch, uint32_t features) {
 KERNEL_FN uint32_t shade_paths(path_batch *batch, uint32_t features, uint32_t *lit) {
     for (uint32_t i = 0; i < batch->count; i++) {
         const path *p = &batch->paths[batch->places[i]];
-        batch->queries[i] = ray_query_of(p->next, INFINITY, p->extras.time);
+        ray_query_set(&batch->queries[i], &p->next, INFINITY, p->extras.time);
     }
     rays_trace(batch->world, batch->queries, batch->count, false);
+    lookahead_fetch_hits(batch->scene, features, batch->queries, batch->count);
     uint32_t lit_count = 0;
     for (uint32_t i = 0; i < batch->count; i++) {
         uint32_t place = lit[lit_count] = batch->places[i];
@@ -60,7 +62,7 @@ KERNEL_FN uint32_t follow_shadows(path_batch *batch, uint32_t features, uint32_t
     bool nearest = false;
     for (uint32_t i = 0; i < count; i++) {
         const path *p = &batch->paths[lit[i]];
-        batch->queries[i] = ray_query_of(batch->shadows[lit[i]].ray, batch->shadows[lit[i]].t_end, p->extras.time);
+        ray_query_set(&batch->queries[i], &batch->shadows[lit[i]].ray, batch->shadows[lit[i]].t_end, p->extras.time);
         nearest |= shadow_wants_nearest(p, batch->scene, features);
     }
     rays_trace(batch->world, batch->queries, count, !nearest);

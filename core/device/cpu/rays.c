@@ -70,13 +70,15 @@ void rays_trace(const ray_scene *scene, ray_query *queries, uint32_t count, bool
 }
 
 ray_hit rays_closest(const ray_scene *scene, ray r, float t_end, float time) {
-    ray_query query = ray_query_of(r, t_end, time);
+    ray_query query;
+    ray_query_set(&query, &r, t_end, time);
     rays_trace(scene, &query, 1, false);
     return query.hit;
 }
 
 bool rays_blocked(const ray_scene *scene, ray r, float t_end) {
-    ray_query query = ray_query_of(r, t_end, 0);
+    ray_query query;
+    ray_query_set(&query, &r, t_end, 0);
     rays_trace(scene, &query, 1, true);
     return query.hit.primitive != NO_INDEX;
 }

@@ -27,8 +27,11 @@ typedef struct {
     ray_hit hit;
 } ray_query;
 
-static inline ray_query ray_query_of(ray r, float t_end, float time) {
-    return (ray_query){r, {.t = t_end, .primitive = NO_INDEX, .instance = NO_INDEX, .time = time}};
+/* Writes in place, since reading back a struct that was just put together stalls the processor. */
+static inline void ray_query_set(ray_query *query, const ray *r, float t_end, float time) {
+    query->ray = *r;
+    query->hit.t = t_end;
+    query->hit.time = time;
 }
 
 /* Finds the hits of up to RAY_BATCH rays. With `any_hit`, it tells only whether each has one. */
