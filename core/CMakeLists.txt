@@ -20,7 +20,7 @@ target_compile_options(kiln_core PUBLIC $<$<COMPILE_LANGUAGE:C>:-fno-math-errno>
 set_source_files_properties(film/tonemap.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math) # Lets its loops vectorise.
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    set(cpu_builds device/cpu/paths.c device/cpu/walk.c) # See device/cpu/builds.h.
+    set(cpu_builds device/cpu/paths.c device/cpu/tree.c device/cpu/walk.c) # See device/cpu/builds.h.
     set_source_files_properties(${cpu_builds} device/cpu/guides.c device/cpu/passes.c
         PROPERTIES COMPILE_OPTIONS -msse4.2) # Inlines floorf.
     add_library(kiln_core_avx2 OBJECT ${cpu_builds})
@@ -28,7 +28,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     target_compile_options(kiln_core_avx2 PRIVATE -march=x86-64-v3 -fno-math-errno)
     target_sources(kiln_core PRIVATE $<TARGET_OBJECTS:kiln_core_avx2>)
 endif()
-set_property(SOURCE device/cpu/walk.c APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd -fno-trapping-math -Wno-psabi)
+set_property(SOURCE device/cpu/walk.c APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd -fno-trapping-math)
 if(RAYKILN_HAS_CUDA)
     target_include_directories(kiln_core SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
     target_compile_options(kiln_core PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--use_fast_math;-lineinfo;--threads=0>"

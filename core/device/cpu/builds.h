@@ -2,14 +2,16 @@
  * those with AVX2 and FMA. The two round differently, so they count as two models of device. */
 #pragma once
 
-/* A function's name in the build that is being compiled, */
+/* The floats in a SIMD register, and a function's name, in the build that is being compiled. */
 #ifdef CPU_BUILD_AVX2
+#define LANE_COUNT 8
 #define THIS_BUILD(name) name##_avx2
 #else
+#define LANE_COUNT 4
 #define THIS_BUILD(name) name##_plain
 #endif
 
-/* and in the best one for this processor. */
+/* A function's name in the best build for this processor. */
 #ifdef __x86_64__
 #define BEST_BUILD(name)                                                                                               \
     (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2") ? name##_avx2   \

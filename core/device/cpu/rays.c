@@ -31,7 +31,7 @@ bool rays_complete(ray_scene *scene, RTCDevice embree, const scene_file *file, c
     for (size_t i = 0; i < file->prototype_count; i++) {
         const prototype *run = &file->prototypes[i];
         tree *built = &scene->trees[i];
-        if (!built->root && !tree_build(embree, run, &view->primitives[run->first], built, error)) {
+        if (!built->root && !BEST_BUILD(tree_build)(embree, run, &view->primitives[run->first], built, error)) {
             return false;
         }
         of_worlds += i < WORLD_COUNT ? built->stack_size : 0;

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_LEVELS = 40, /* Embree halves by count where it would go deeper. */
-    SMALL_LEAF = 4,   /* Is not split to fill a node. */
+    MOST_LEVELS = 48,            /* Embree halves by count where it would go deeper. */
+    SMALL_LEAF = TREE_WIDTH / 2, /* Is not split to fill a node. */
 };
 
 static void *link_to(uintptr_t target, link_kind kind, size_t count) {
@@ -157,7 +157,8 @@ static uint32_t stack_size_for(tree_link link) { // NOLINT(misc-no-recursion)
 }
 
 /* Splitting triangles would save a tenth of the time in some scenes, and make the build four times as long. */
-bool tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, tree *out, kiln_error *error) {
+bool THIS_BUILD(tree_build)(RTCDevice embree, const prototype *run, const primitive *primitives, tree *out,
+                            kiln_error *error) {
     *out = (tree){0};
     size_t count = prototype_size(run);
     if (!count) {
@@ -186,11 +187,4 @@ bool tree_build(RTCDevice embree, const prototype *run, const primitive *primiti
     }
     out->stack_size = stack_size_for(out->root);
     return true;
-}
-
-void tree_free(tree *built) {
-    if (built->memory) {
-        rtcReleaseBVH(built->memory);
-    }
-    *built = (tree){0};
 }

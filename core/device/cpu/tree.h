@@ -1,11 +1,13 @@
-/* The CPU's BVH: eight children to a node and up to eight shapes to a leaf, each laid out for one SIMD test. */
+/* The CPU's BVH: a node has a child for each SIMD lane, and a leaf up to that many shapes. So a tree is walked only by
+ * the build that made it. */
 #pragma once
 
 #include "core/accel/embree.h"
+#include "core/device/cpu/builds.h"
 #include "core/flatten/scene_file.h"
 
 enum {
-    TREE_WIDTH = 8,
+    TREE_WIDTH = LANE_COUNT,
     TREE_ALIGNMENT = 64,
     TREE_SPHERE_ROWS = 4,    /* The centre and the radius. */
     TREE_TRIANGLE_ROWS = 12, /* For each axis, the three corners; then the normal. */
@@ -23,7 +25,8 @@ typedef enum {
 /* Its kind in the lowest three bits, a leaf's count less 1 in the next three, and above them an address, or an
  * instance's index.
  *
- * A leaf of n shapes is their n indices, rising, and then rows of n floats. Eight can be read from any row's start. */
+ * A leaf of n shapes is their n indices, rising, and then rows of n floats. A whole register can be read from any row.
+ */
 typedef uintptr_t tree_link;
 
 typedef struct {
@@ -54,6 +57,14 @@ typedef struct {
 } tree;
 
 /* `primitives` starts at the prototype's first. A failure leaves `out` empty. */
-bool tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, tree *out, kiln_error *error);
+typedef bool tree_builder(RTCDevice embree, const prototype *run, const primitive *primitives, tree *out,
+                          kiln_error *error);
+tree_builder tree_build_plain, tree_build_avx2;
+
 /* Leaves it empty. */
-void tree_free(tree *built);
+static inline void tree_free(tree *built) {
+    if (built->memory) {
+        rtcReleaseBVH(built->memory);
+    }
+    *built = (tree){0};
+}

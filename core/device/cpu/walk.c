@@ -86,7 +86,7 @@ KERNEL_FN uint32_t pop(ray_walk *walk, bool any_hit) {
     uint32_t depth = walk->depth;
     if (!any_hit) {
         lane_ints top = lane_ints_load(&walk->keys[depth - TREE_WIDTH]);
-        uint32_t beyond = lane_ints_signs(lane_ints_above(top, lane_ints_of(walk->hits[1].end_bits)));
+        uint32_t beyond = lane_ints_signs(top > walk->hits[1].end_bits);
         depth -= __builtin_clz(~beyond << (32 - TREE_WIDTH) | 1u << (31 - TREE_WIDTH));
     }
     walk->depth = --depth;
@@ -109,7 +109,7 @@ KERNEL_FN void visit_node(ray_walk *walk) {
     }
     lane_ints entry = lane_ints_max(lane_ints_max(near[0], near[1]), lane_ints_max(near[2], lane_ints_of(0)));
     lane_ints exit = (lane_ints)((lanes)lane_ints_min(lane_ints_min(far[0], far[1]), far[2]) * FAR_SLACK);
-    lane_ints missed = lane_ints_above(entry, lane_ints_min(exit, lane_ints_of(walk->hits[1].end_bits)));
+    lane_ints missed = entry > lane_ints_min(exit, lane_ints_of(walk->hits[1].end_bits));
     lane_ints keys = lane_ints_falling((entry & ~SLOT_MASK) | LANE_NUMBERS | missed);
 
     uint32_t depth = walk->depth;
@@ -125,18 +125,17 @@ KERNEL_FN void visit_node(ray_walk *walk) {
  * parts of `total`. */
 KERNEL_FN void offer_hits(ray_walk *walk, bool any_hit, lanes t, lane_ints missed, const lanes weights[2],
                           lanes total) {
-    missed |= lane_ints_above(LANE_NUMBERS, lane_ints_of((int32_t)link_count(walk->step) - 1)) |
-              lane_ints_above(lane_ints_of(1), (lane_ints)t);
+    missed |= (LANE_NUMBERS >= (int32_t)link_count(walk->step)) | ((lane_ints)t < 1);
     lane_ints distances = ((lane_ints)t | missed) & INT32_MAX;
     const found_hit *best = &walk->hits[1];
     if (any_hit) {
-        bool is_hit = lane_ints_signs(lane_ints_above(lane_ints_of(best->t_bits), distances));
+        bool is_hit = lane_ints_signs(distances < best->t_bits);
         walk->hits[is_hit].rank = 1;
         walk->depth -= (walk->depth - STACK_FLOOR) * is_hit;
         return;
     }
     lane_ints least = lane_ints_least(distances);
-    uint32_t lane = __builtin_ctz(~lane_ints_signs(lane_ints_above(distances, least)));
+    uint32_t lane = __builtin_ctz(lane_ints_signs(distances == least));
     uint64_t rank = hit_rank(walk->instance, ((const uint32_t *)link_address(walk->step))[lane]) + 1;
     bool wins = (int64_t)least[0] - (rank < best->rank) < best->t_bits;
     walk->hits[wins] = found_at(((lanes)least)[0], rank, v3(weights[0][lane], weights[1][lane], total[lane]));
@@ -173,7 +172,9 @@ KERNEL_FN void test_triangles(ray_walk *walk, bool any_hit) {
     lanes total = areas[0] + areas[1] + areas[2];
     lanes height = normal[0] * corners[0][0] + normal[1] * corners[1][0] + normal[2] * corners[2][0];
     lanes rate = lanes_fused(normal[2], direction[2], lanes_fused(normal[1], direction[1], normal[0] * direction[0]));
-    lane_ints missed = lanes_differ_in_sign(areas) | lanes_are_zero(total);
+    lanes least = lanes_min(lanes_min(areas[0], areas[1]), areas[2]);
+    lanes most = lanes_max(lanes_max(areas[0], areas[1]), areas[2]);
+    lane_ints missed = ((least < 0) & (most > 0)) | (total == 0);
     offer_hits(walk, any_hit, height / rate, missed, &areas[1], total);
 }
 
