@@ -19,6 +19,7 @@ from raykiln.errors import InvalidJobError
 FilePath: TypeAlias = str | os.PathLike[str]
 Scene: TypeAlias = Mapping[str, Any] | FilePath
 _SUFFIXES = IMAGE_SUFFIXES | {".glb", ".gltf", ".obj", ".ply", ".stl", ".npy", ".jsonl", ".ndjson"}
+_SCALARS = (str, int, float)
 
 
 def _is_rows(value: object) -> bool:
@@ -99,6 +100,8 @@ class Parcel:
         return self._file(value) if key in ("file", "image") else self._value(value)
 
     def _value(self, value: Any) -> Any:
+        if type(value) in _SCALARS or (type(value) is list and value and type(value[0]) in _SCALARS):
+            return value  # Most are, and asking whether something is a Mapping is slow.
         if isinstance(value, Mapping):
             return {key: self._member(key, each) for key, each in value.items()}
         if isinstance(value, list | tuple) and value and isinstance(value[0], Mapping):
@@ -110,7 +113,7 @@ class Parcel:
         if not isinstance(mesh, Mapping):
             return mesh
         whole = {**base, **mesh} if base and mesh.get("type", base.get("type")) == base.get("type") else mesh
-        if not _has_arrays(whole) or not any(key in mesh for key in MESH_KEYS):
+        if mesh.keys().isdisjoint(MESH_KEYS) or not _has_arrays(whole):
             return self._value(mesh)
         rest = self._value({key: each for key, each in mesh.items() if key not in MESH_KEYS})
         removed = dict.fromkeys(key for key in MESH_KEYS if base and key in base and not _has_arrays(base))
