@@ -40,6 +40,8 @@ bool device_render_trace(device_render *render, const tile_work *work, launch_ob
 
 /* Gives a film that has no pixels those of the render, with their noise and the label's course. */
 bool device_render_read(device_render *render, film *out, kiln_error *error);
+/* The same for a film that lists some `rows`, and has no noise. */
+bool device_render_read_rows(device_render *render, film *out, kiln_error *error);
 /* For a render that has traced nothing: it goes on from this film, */
 bool device_render_write(device_render *render, const film *earlier, kiln_error *error);
 /* or only learns from it which pixels rest, to trace more of its round into an empty film. */

@@ -1,4 +1,5 @@
-/* A film file is a header, the spans of its steps, its pixels and their noise, in the machine's byte order. */
+/* A film file is a header, the spans of its steps and of its rows, their pixels and the frame's noise, in the machine's
+ * byte order. */
 #include "core/film/film.h"
 
 #include "core/base/parallel.h"
@@ -7,11 +8,12 @@
 #include <isa-l/crc.h>
 #include <stdlib.h>
 
-#define FILM_FORMAT (UINT64_C(2) << 32 | 0x4d464b52) /* "RKFM" */
+#define FILM_FORMAT (UINT64_C(3) << 32 | 0x4d464b52) /* "RKFM" */
 
 enum {
     PART_LABEL,
     PART_STEPS,
+    PART_ROWS,
     PART_PIXELS,
     PART_NOISE,
     PART_CHECKSUM, /* Of the parts before it. */
@@ -33,6 +35,7 @@ bool film_allocate(film *self, kiln_error *error) {
 
 void film_free(film *self) {
     span_list_free(&self->steps);
+    span_list_free(&self->rows);
     free(self->pixels);
     free(self->noise);
     self->pixels = NULL;
@@ -49,19 +52,37 @@ static uint32_t checksum_of(const byte_span parts[PART_COUNT]) {
 
 bool film_write(const film *self, const char *path, bool durable, kiln_error *error) {
     uint32_t checksum = 0;
-    const byte_span parts[PART_COUNT] = {SPAN_OF(&self->label, 1), SPAN_OF(self->steps.items, self->steps.count),
-                                         SPAN_OF(self->pixels, pixel_count(self)),
+    const span_list all = {&(step_span){0, self->label.height}, 1, 1};
+    const span_list *rows = self->rows.count ? &self->rows : &all;
+    const byte_span parts[PART_COUNT] = {SPAN_OF(&self->label, 1),
+                                         SPAN_OF(self->steps.items, self->steps.count),
+                                         SPAN_OF(rows->items, rows->count),
+                                         SPAN_OF(self->pixels, span_list_steps(rows) * self->label.width),
                                          SPAN_OF(self->noise, self->noise ? pixel_count(self) : 0),
                                          SPAN_OF(&checksum, 1)};
     checksum = checksum_of(parts);
     return sections_write(path, FILM_FORMAT, parts, PART_COUNT, durable, error);
 }
 
+static span_list rows_in(const byte_span parts[PART_COUNT]) {
+    return (span_list){(step_span *)parts[PART_ROWS].data, parts[PART_ROWS].size / sizeof(step_span), 0};
+}
+
+static bool has_its_pixels(const film *self, const byte_span parts[PART_COUNT]) {
+    span_list rows = rows_in(parts);
+    for (size_t i = 0; i < rows.count; i++) {
+        if (rows.items[i].begin > rows.items[i].end || rows.items[i].end > self->label.height) {
+            return false;
+        }
+    }
+    return parts[PART_PIXELS].size == span_list_steps(&rows) * self->label.width * sizeof(film_pixel);
+}
+
 static bool belongs(const film *self, const byte_span parts[PART_COUNT]) {
     const film_label *label = (const film_label *)parts[PART_LABEL].data;
     return parts[PART_LABEL].size == sizeof *label && label->width == self->label.width &&
            label->height == self->label.height && (self->label.unit == 0 || label->unit == self->label.unit) &&
-           parts[PART_PIXELS].size == pixel_count(self) * sizeof(film_pixel) &&
+           has_its_pixels(self, parts) &&
            parts[PART_NOISE].size == (label->course.round_start ? pixel_count(self) * sizeof(noise_pixel) : 0) &&
            parts[PART_CHECKSUM].size == sizeof(uint32_t) &&
            (!self->pixels || checksum_of(parts) == *(const uint32_t *)parts[PART_CHECKSUM].data);
@@ -108,6 +129,16 @@ static void add_label(film *self, const byte_span parts[PART_COUNT]) {
     }
 }
 
+static void add_pixels(film *self, const byte_span parts[PART_COUNT]) {
+    const film_pixel *next = (const film_pixel *)parts[PART_PIXELS].data;
+    span_list rows = rows_in(parts);
+    for (const step_span *run = rows.items; run < rows.items + rows.count; run++) {
+        for (size_t i = run->begin * self->label.width; i < run->end * self->label.width; i++) {
+            film_pixel_add(&self->pixels[i], *next++);
+        }
+    }
+}
+
 bool film_add_file(film *self, const char *path, kiln_error *error) {
     byte_span file = {0};
     byte_span parts[PART_COUNT];
@@ -117,8 +148,8 @@ bool film_add_file(film *self, const char *path, kiln_error *error) {
     if (ok) {
         add_label(self, parts);
     }
-    for (size_t i = 0; ok && self->pixels && i < pixel_count(self); i++) {
-        film_pixel_add(&self->pixels[i], ((const film_pixel *)parts[PART_PIXELS].data)[i]);
+    if (ok && self->pixels) {
+        add_pixels(self, parts);
     }
     file_unmap(&file);
     return ok;

@@ -28,6 +28,7 @@ typedef struct {
     span_list steps;
     film_pixel *pixels; /* NULL until film_allocate. */
     noise_pixel *noise; /* As of the course's last decision; NULL before the first, or with no pixels. */
+    span_list rows;     /* Unless it is empty, `pixels` has only these. Such a film can only be written. Tidy. */
 } film;
 
 /* Gives it pixels of zero. */

@@ -15,7 +15,7 @@ typedef struct {
     uint64_t stored_steps; /* In the film file that stands, which may be of an earlier seat. */
 } checkpoint;
 
-/* Begins to store the render's pixels with the label and steps of `traced`. No write may be under way. */
+/* Begins to store the render's pixels with the label, steps and rows of `traced`. No write may be under way. */
 bool checkpoint_begin(checkpoint *self, device_render *render, const film *traced, bool durable, kiln_error *error);
 /* False while a write is under way. */
 bool checkpoint_poll(checkpoint *self);

@@ -85,10 +85,6 @@ typedef struct {
     digest berth_files;                         /* and the entry with the job's document. */
 } begin_order;
 
-typedef struct {
-    step_span steps;
-} lease_order;
-
 /* Each is harsher than the one before. */
 typedef enum {
     STOP_NONE,
@@ -177,7 +173,7 @@ typedef struct {
         /* REPORT_FAILED, REPORT_BROKEN and REPORT_PREVIEW. First, as the largest, so that initialisers clear all. */
         kiln_error error;
         begin_order begin;
-        lease_order lease;
+        film_band lease;   /* With no rows unless the job's line is banded. */
         bool is_only_seat; /* ORDER_DELIVER: the seat has all that has been traced, so it may store the picture. */
         seat_ranks ranks;
         stop_level stop;

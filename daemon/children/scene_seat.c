@@ -113,7 +113,8 @@ static bool lease(seat_job *job, step_span steps, kiln_error *error) {
                           (uint64_t)render->height * render->samples;
     self->film.early_rows = completes_film ? picture_head_rows(&job->order) : 0;
     self->film.on_early_rows = begin_head;
-    if ((steps.begin == 0 && !make_data(job, error)) || !tracing_add(&self->film, job, steps, error)) {
+    bool is_first = steps.begin == 0 && job->rows.first_row == 0;
+    if ((is_first && !make_data(job, error)) || !tracing_add(&self->film, job, steps, error)) {
         return false;
     }
     if (!job->is_cut) {

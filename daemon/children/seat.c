@@ -168,6 +168,7 @@ static bool carry_out(seat_job *job, const message *order, kiln_error *error) {
     case ORDER_BEGIN:
         return begin(job, &order->begin, error);
     case ORDER_LEASE:
+        job->rows = order->lease.rows;
         return take_lease(job, order->lease.steps, error);
     default:
         return deliver(job, order->is_only_seat, error);

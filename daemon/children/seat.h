@@ -25,6 +25,7 @@ typedef struct {
     begin_order order;
     const char *root;    /* The data folder, or what the berth has in its place. */
     berth *berth;        /* NULL for a local seat. Call berth_hand_over after each checkpoint. */
+    film_tile rows;      /* Of the lease in hand, if it is a band. */
     void *state;         /* The work's own, which starts as zeros. */
     bool stored_picture; /* Set by the work, if no merge need follow. */
     bool is_cut;         /* It was stopped inside a lease, of which an unknown part is done. */

@@ -27,7 +27,9 @@ void tracing_label(tracing *self, const seat_job *job, const device_scene *scene
 
 bool tracing_inherit(tracing *self, const film *earlier, kiln_error *error) {
     self->saved.stored_steps = span_list_steps(&earlier->steps);
-    return device_render_write(self->render, earlier, error) &&
+    span_list_free(&self->traced.rows);
+    return span_list_add(&self->traced.rows, (step_span){0, earlier->label.height}, error) &&
+           device_render_write(self->render, earlier, error) &&
            span_list_add_all(&self->traced.steps, &earlier->steps, error);
 }
 
@@ -57,16 +59,38 @@ static bool trace_last_work(const tracing *self, seat_job *job, tile_work work, 
     return trace_in_tiles(self, job, work, error);
 }
 
+static bool note_rows(span_list *rows, film_tile tile, kiln_error *error) {
+    span_list added = {0};
+    bool ok = span_list_add_gaps(&added, rows, (uint64_t)tile.first_row + tile.row_count, error);
+    for (size_t i = 0; ok && i < added.count; i++) {
+        step_span gap = {greater(added.items[i].begin, tile.first_row),
+                         lesser(added.items[i].end, (uint64_t)tile.first_row + tile.row_count)};
+        ok = gap.begin >= gap.end || span_list_add(rows, gap, error);
+    }
+    span_list_free(&added);
+    (void)span_list_tidy(rows);
+    return ok;
+}
+
 bool tracing_add(tracing *self, seat_job *job, step_span steps, kiln_error *error) {
     bool has_color = passes_have(render_passes(&job->order.view.render), PASS_COLOR);
+    const film_tile rows = job->rows.row_count ? job->rows : (film_tile){0, self->traced.label.height};
+    if (!note_rows(&self->traced.rows, rows, error)) {
+        return false;
+    }
     for (step_span left = steps; has_color && left.begin < left.end;) {
-        tile_work work = step_span_take(&left, self->traced.label.height);
+        tile_work work = step_span_take(&left, rows.row_count);
+        work.tile.first_row += rows.first_row;
         if (!(left.begin < left.end ? trace_in_tiles : trace_last_work)(self, job, work, error)) {
             return false;
         }
     }
     self->traced.label.is_ragged = job->is_cut;
-    return job->is_cut || steps.begin == steps.end || span_list_add(&self->traced.steps, steps, error);
+    if (job->is_cut || steps.begin == steps.end) {
+        return true;
+    }
+    return job->rows.row_count ? band_add_steps(&self->traced.steps, (film_band){rows, steps}, error)
+                               : span_list_add(&self->traced.steps, steps, error);
 }
 
 bool tracing_checkpoint_is_due(tracing *self, const seat_job *job) {

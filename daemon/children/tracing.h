@@ -8,7 +8,7 @@
 /* Start from {0}. */
 typedef struct {
     device_render *render;
-    film traced;         /* The label and steps of the film on the device. */
+    film traced;         /* The label, steps and rows of the film on the device. */
     bool stops_early;    /* Then no tile may run ahead of another, so its work is not cut into tiles. */
     uint32_t early_rows; /* Unless 0, these first rows get all of the next steps before the others do, */
     void (*on_early_rows)(seat_job *job, uint32_t rows); /* and then this is called. */

@@ -84,8 +84,9 @@ void chores_note_seat_gone(job_entry *job, const seat_plan *seat) {
     }
 }
 
-/* Asks the job's earliest seat, which has the most. While there are seats, its films are not all that it has. */
-static void ask_seat(service *daemon, job_entry *job) {
+/* Asks the job's earliest seat, which has the most. While there are seats, its films are not all that it has. False if
+ * no seat has the whole picture. */
+static bool ask_seat(service *daemon, job_entry *job, uint32_t width) {
     worker *place = NULL;
     seat_plan *earliest = NULL;
     for (worker *each = daemon->engine.workers; each < daemon->engine.workers + daemon->engine.worker_count; each++) {
@@ -96,12 +97,15 @@ static void ask_seat(service *daemon, job_entry *job) {
             }
         }
     }
-    if (earliest) {
+    bool has_picture = earliest && (earliest->number == 0 || !job->run.frame.line.is_banded);
+    if (has_picture) {
+        job->run.preview_width = width;
         job->run.preview_seat = earliest;
         child_send(&place->process, &(message){.kind = ORDER_PREVIEW,
                                                .seat = (unsigned)(earliest - place->plan->seats),
-                                               .preview_width = job->run.preview_width});
+                                               .preview_width = width});
     }
+    return has_picture;
 }
 
 static bool has_file(const service *daemon, const job_entry *job, result_key key) {
@@ -145,9 +149,7 @@ static void begin_result(service *daemon, job_entry *job) {
 /* Without a seat, a shelved job shows the last of the frames that are ready. */
 static void begin_preview(service *daemon, job_entry *job) {
     uint32_t width = longest_waiting(job->run.preview_watches)->width;
-    if (job->run.frame.seats) {
-        job->run.preview_width = width;
-        ask_seat(daemon, job);
+    if (ask_seat(daemon, job, width)) {
         return;
     }
     uint32_t ready = job_is_shelved(&job->view) ? job->record.shown.frames_ready : 0;

@@ -169,6 +169,6 @@ void engine_forecast(service *daemon, job_entry *job, job_snapshot *out) {
 }
 
 void engine_forget(job_entry *job) {
-    span_list_free(&job->run.frame.untaken);
+    scheduler_forget(&job->run.frame);
     span_list_free(&job->run.done_frames);
 }

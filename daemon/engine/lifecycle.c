@@ -15,7 +15,7 @@
 #define MOST_FIRST_LEASE_SCALE 16.0
 
 enum {
-    MOST_LEFT_FILMS = 8 /* By seats that have left an attempt. Then a new one takes them over. */
+    MOST_LEFT_FILMS = 8 /* By seats that have left an attempt. Then a new one takes them over, unless they are bands. */
 };
 
 static void describe_frame(job_entry *job) {
@@ -438,7 +438,8 @@ static void go_on(service *daemon, job_entry *job) {
 void job_seat_vacated(service *daemon, job_entry *job, worker *place) {
     job_run *run = &job->run;
     if (run->frame.seats > 0) {
-        if (run->frame.seats_taken - run->frame.seats > MOST_LEFT_FILMS && run->frame.untaken_steps) {
+        if (run->frame.seats_taken - run->frame.seats > MOST_LEFT_FILMS && run->frame.untaken_steps &&
+            !run->frame.line.is_banded) {
             job_halt(daemon, job, STOP_AFTER_LEASE);
         }
         return;

@@ -1,6 +1,10 @@
 /* A single frame of a scene: its seats leave films, which add up. */
 #include "daemon/engine/work.h"
 
+enum {
+    MOST_UNBANDED_PIXELS = 1 << 21
+};
+
 static work_line line(const job_record *record) {
     bool has_color = passes_have(render_passes(&record->view.render), PASS_COLOR);
     return (work_line){.width = record->shown.width,
@@ -8,7 +12,9 @@ static work_line line(const job_record *record) {
                        .samples = record->shown.samples,
                        .first_lease_scale = has_color ? 1 : record->shown.samples,
                        .is_solo = record->view.render.seconds > 0,
-                       .has_rounds = record->view.render.noise > 0};
+                       .has_rounds = record->view.render.noise > 0,
+                       .is_banded = has_color && !render_stops_early(&record->view.render) &&
+                                    (uint64_t)record->shown.width * record->shown.height > MOST_UNBANDED_PIXELS};
 }
 
 static uint64_t expected_bytes(const job_record *record) {

@@ -57,7 +57,7 @@ void seating_carry_out(void *context, const decision *choice) {
         break;
     case DECISION_LEASE:
         order.kind = ORDER_LEASE;
-        order.lease.steps = choice->steps;
+        order.lease = (film_band){choice->rows, choice->steps};
         break;
     case DECISION_CLOSE:
         if (seat->frame->line.frames && seat->frame->halted) { /* Its leases may hold frames of any length. */

@@ -1,5 +1,7 @@
 #include "daemon/scheduler/parts.h"
 
+#include <stdlib.h>
+
 /* The first rows may be empty sky, so a lease is at most this many times all that has been measured. */
 #define MOST_LEASE_GROWTH 8.0
 /* The weight that earlier leases keep at each measurement: enough to span the cheap and dear rows of a frame. */
@@ -15,13 +17,21 @@ static uint64_t end_of_round(work_line line, uint64_t step) {
     return (uint64_t)line.height * (samples < line.samples ? samples : line.samples);
 }
 
-bool scheduler_begin_attempt(frame_plan *frame, const span_list *traced, const char *model, kiln_error *error) {
+void scheduler_forget(frame_plan *frame) {
     span_list_free(&frame->untaken);
-    if (!span_list_add_gaps(&frame->untaken, traced, line_steps(frame->line), error)) {
+    free(frame->bands);
+    frame->bands = NULL;
+    frame->band_count = frame->band_capacity = frame->next_span = 0;
+}
+
+bool scheduler_begin_attempt(frame_plan *frame, const span_list *traced, const char *model, kiln_error *error) {
+    scheduler_forget(frame);
+    frame->untaken_steps = 0;
+    if (!(frame->line.is_banded ? bands_begin(frame, traced, error)
+                                : span_list_add_gaps(&frame->untaken, traced, line_steps(frame->line), error))) {
         return false;
     }
-    frame->next_span = 0;
-    frame->untaken_steps = span_list_steps(&frame->untaken);
+    frame->untaken_steps += span_list_steps(&frame->untaken);
     frame->traced_paths = span_list_steps(traced) * frame->line.width;
     frame->first_round_end = frame->line.has_rounds ? end_of_round(frame->line, span_list_first_gap(traced)) : 0;
     frame->model = model;
@@ -55,7 +65,8 @@ static double paths_to_share(const frame_plan *frame) {
 bool leases_enough_for_another_seat(const frame_plan *frame) {
     double lease = measured_lease_paths(frame) * (frame->line.has_rounds ? LEASES_TO_SHARE_A_ROUND : 1);
     return leases_wanted(frame) && lease > 0 && paths_to_share(frame) >= lease * (frame->seats + 1) &&
-           frame->untaken.items[frame->next_span].begin >= frame->line.height;
+           (frame->line.is_banded ? bands_can_spread(frame)
+                                  : frame->untaken.items[frame->next_span].begin >= frame->line.height);
 }
 
 double scheduler_seats_worth(const frame_plan *frame, double seconds) {
@@ -132,10 +143,9 @@ static bool has_claim(const seat_plan *seat) {
     return seat->claim.begin < seat->claim.end;
 }
 
-static step_span next_lease(const schedule *all, seat_plan *seat, device_kind kind) {
+static step_span next_lease(const schedule *all, seat_plan *seat, double wanted) {
     frame_plan *frame = seat->frame;
     work_line line = frame->line;
-    double wanted = fmax(lease_paths(frame, kind) / line.width, 1);
     if (line.has_rounds) {
         return take_from_rounds(all, frame, wanted);
     }
@@ -151,6 +161,22 @@ static step_span next_lease(const schedule *all, seat_plan *seat, device_kind ki
     return lease;
 }
 
+static film_band grant_lease(const schedule *all, seat_plan *seat, device_kind kind) {
+    double wanted = fmax(lease_paths(seat->frame, kind) / seat->frame->line.width, 1);
+    seat->leases++;
+    return seat->frame->line.is_banded ? bands_lease(seat, wanted)
+                                       : (film_band){.steps = next_lease(all, seat, wanted)};
+}
+
+static bool gets_no_more(const seat_plan *seat) {
+    const frame_plan *frame = seat->frame;
+    if (seat->leaving || has_claim(seat)) {
+        return seat->leaving || frame->halted;
+    }
+    return !leases_wanted(frame) ||
+           (frame->line.is_banded && seat->leases < LEASES_PER_SEAT && !bands_have_work_for(seat));
+}
+
 /* Closes a seat that is to get no more, or else serves one that has just `leases_held` leases. */
 bool leases_decide(schedule *all, unsigned leases_held, decision *out) {
     for (size_t index = 0; index < all->device_count; index++) {
@@ -159,7 +185,7 @@ bool leases_decide(schedule *all, unsigned leases_held, decision *out) {
             if (!seat->frame || seat->closed) {
                 continue;
             }
-            if (seat->leaving || (has_claim(seat) ? seat->frame->halted : !leases_wanted(seat->frame))) {
+            if (gets_no_more(seat)) {
                 seat->closed = true;
                 /* It may stop in any of its frames, and only a new attempt finds what it leaves. */
                 seat->frame->halted |= seat->leaving && seat->frame->line.frames;
@@ -167,8 +193,8 @@ bool leases_decide(schedule *all, unsigned leases_held, decision *out) {
                 return true;
             }
             if (!seat->is_loading && seat->leases == leases_held && leases_held < LEASES_PER_SEAT) {
-                seat->leases++;
-                *out = (decision){DECISION_LEASE, index, i, next_lease(all, seat, all->devices[index].kind)};
+                film_band lease = grant_lease(all, seat, all->devices[index].kind);
+                *out = (decision){DECISION_LEASE, index, i, lease.steps, lease.rows};
                 return true;
             }
         }
@@ -179,6 +205,9 @@ bool leases_decide(schedule *all, unsigned leases_held, decision *out) {
 void scheduler_lease_done(seat_plan *seat, uint64_t paths, double seconds) {
     frame_plan *frame = seat->frame;
     seat->leases--;
+    if (frame->line.is_banded) {
+        bands_lease_done(seat, paths, seconds);
+    }
     frame->measured_paths = frame->measured_paths * MEASUREMENT_MEMORY + (double)paths;
     frame->measured_seconds = frame->measured_seconds * MEASUREMENT_MEMORY + seconds;
 }

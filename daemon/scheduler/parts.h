@@ -38,6 +38,15 @@ bool leases_wanted(const frame_plan *frame);
 /* Whether enough is left to repay another seat, which costs a scene load and a merge. */
 bool leases_enough_for_another_seat(const frame_plan *frame);
 
+/* For a frame that has no bands and no untaken steps yet. */
+bool bands_begin(frame_plan *frame, const span_list *traced, kiln_error *error);
+/* These three are for a frame that has untaken steps. */
+bool bands_have_work_for(const seat_plan *seat);
+bool bands_can_spread(const frame_plan *frame);
+/* The seat's `leases` already counts it. */
+film_band bands_lease(seat_plan *seat, double wanted_steps);
+void bands_lease_done(seat_plan *seat, uint64_t paths, double seconds);
+
 /* The user is about to take a first seat. */
 void shares_admit(const schedule *all, user_plan *user);
 /* True if the device's ranks have changed. */

@@ -94,7 +94,7 @@ void scheduler_remove(schedule *all, frame_plan *frame) {
     }
     frame->flow = NULL;
     frame->ready = false;
-    span_list_free(&frame->untaken);
+    scheduler_forget(frame);
     queue_drop_reservations(all, frame);
 }
 

@@ -7,10 +7,12 @@
  *   seats.c    A frame takes a seat on a device, where it holds memory, and more seats if it is long.
  *   room.c     Where their frames do not fit on a device together, users take turns.
  *   leases.c   A seat is granted leases: steps of its frame, worth about LEASE_SECONDS. Any seat can take the next.
+ *   bands.c    Those of a large frame keep each seat to some of its rows.
  *   shares.c   A device's seats are ranked, and its worker launches for the first that has something to trace. */
 #pragma once
 
 #include "core/device/device.h"
+#include "core/film/bands.h"
 #include "daemon/clock.h"
 #include "daemon/device_mask.h"
 #include "daemon/priority.h"
@@ -57,6 +59,7 @@ typedef struct {
     double first_lease_scale; /* Unless 0, how many times quicker than a path it takes its paths to be. */
     bool is_solo;             /* It never has a second seat. */
     bool has_rounds; /* No step of a round, as round_end has them, may be traced without all the films of the last. */
+    bool is_banded;  /* Its leases are bands, and its stored steps are numbered by row. Not with frames or rounds. */
 } work_line;
 
 static inline uint64_t line_frame_steps(work_line line) {
@@ -73,6 +76,13 @@ static inline uint64_t line_paths(work_line line) {
 
 typedef struct flow_plan flow_plan;
 typedef struct user_plan user_plan;
+typedef struct seat_plan seat_plan;
+
+typedef struct {
+    film_band left; /* What has no lease yet. */
+    double paths_per_second;
+    const seat_plan *holder; /* It may have moved on. */
+} band_plan;
 
 typedef struct frame_plan {
     /* The caller's: */
@@ -98,6 +108,8 @@ typedef struct frame_plan {
     const char *model; /* Of its devices, or NULL for any. Another model would give other bits. */
     span_list untaken; /* The steps for which there is no lease or claim yet, from `next_span` on. */
     size_t next_span;
+    band_plan *bands; /* In place of those two, if it is banded. */
+    size_t band_count, band_capacity;
     uint64_t untaken_steps, traced_paths;
     uint64_t first_round_end; /* If it has rounds: the step that an attempt with several seats ends at. */
     unsigned seats;           /* Held now. */
@@ -128,7 +140,7 @@ struct user_plan {
     char name[];
 };
 
-typedef struct {
+struct seat_plan {
     frame_plan *frame; /* NULL if the seat is free. */
     usec taken_at;
     unsigned leases; /* Granted and not finished. */
@@ -137,7 +149,8 @@ typedef struct {
     bool is_loading; /* On a remote device, where it gets no lease until the caller clears this. */
     bool leaving;    /* Must make way, so it finishes its leases first. */
     bool closed;     /* Gets no more leases. */
-} seat_plan;
+    size_t band, leased_bands[LEASES_PER_SEAT]; /* Its own, and those of its leases. They count from 1. */
+};
 
 /* A device's seats by rank, the first at 0. */
 typedef struct {
@@ -182,6 +195,8 @@ void scheduler_add(frame_plan *frame, flow_plan *flow, usec now);
 void scheduler_move(frame_plan *frame, flow_plan *flow);
 /* It must have no seats. Does nothing if it has not been added. */
 void scheduler_remove(schedule *all, frame_plan *frame);
+/* Frees what an attempt has allocated. */
+void scheduler_forget(frame_plan *frame);
 /* For a frame with no seats. Makes it ready to trace what the tidy list `traced` lacks, on devices of this model. */
 bool scheduler_begin_attempt(frame_plan *frame, const span_list *traced, const char *model, kiln_error *error);
 
@@ -220,6 +235,7 @@ typedef struct {
     size_t device;
     unsigned seat;
     step_span steps;
+    film_tile rows; /* If the frame is banded, the steps are those of these rows. */
 } decision;
 
 /* Records each decision in the plans, and then passes it to `carry_out`, which must not call the scheduler. */

@@ -126,7 +126,7 @@ static const film_label tiny = {.width = 2, .height = 1, .unit = 2, .model = "A"
 
 static void write_film(const char *path, film_label label, step_span steps, film_pixel first) {
     film_pixel pixels[2] = {first};
-    assert_true(film_write(&(film){label, {&steps, 1, 1}, pixels, NULL}, path, true, &error));
+    assert_true(film_write(&(film){label, {&steps, 1, 1}, .pixels = pixels}, path, true, &error));
 }
 
 static void films_add_up_and_pixels_without_samples_are_empty(void **state) {

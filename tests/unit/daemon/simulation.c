@@ -28,7 +28,7 @@ simulation *simulation_new(size_t device_count) {
 
 void simulation_free(simulation *sim) {
     for (size_t i = 0; i < sim->frame_count; i++) {
-        span_list_free(&sim->frames[i].plan.untaken);
+        scheduler_forget(&sim->frames[i].plan);
         span_list_free(&sim->frames[i].traced);
     }
     scheduler_close(&sim->all);
@@ -81,6 +81,9 @@ static void carry_out(void *context, const decision *choice) {
                     choice->steps.begin == seat->leased_until || ((simulated_frame *)plan->frame->owner)->attempts > 1);
         seat->leased_until = choice->steps.end;
         seat->leases[plan->leases - 1] = choice->steps;
+        film_tile last = seat->rows[plan->leases > 1 ? plan->leases - 2 : 0];
+        sim->rows_taken += choice->rows.first_row - last.first_row < last.row_count ? 0 : choice->rows.row_count;
+        seat->rows[plan->leases - 1] = line.is_banded ? choice->rows : (film_tile){0, line.height};
         seat->next_step = plan->leases == 1 ? choice->steps.begin : seat->next_step;
         sim->lease_count++;
     }
@@ -111,16 +114,24 @@ static double row_cost(double height) {
 
 /* Returns the time that it took, which is less than `seconds` only if the lease has ended. */
 static double trace(const simulation *sim, const frame_plan *frame, simulated_seat *seat, double seconds) {
-    double sample_seconds = (double)frame->line.width * frame->line.height / sim->paths_per_second;
+    film_tile rows = seat->rows[0];
+    double step_seconds = frame->line.width / sim->paths_per_second, sample_seconds = step_seconds * rows.row_count;
+    if (rows.row_count < frame->line.height) {
+        sample_seconds = 0;
+        for (uint32_t row = rows.first_row; row < rows.first_row + rows.row_count; row++) {
+            sample_seconds += row_cost((row + 0.5) / frame->line.height) * step_seconds;
+        }
+    }
     double left = seconds + seat->step_done;
     uint64_t first = seat->next_step;
     uint64_t samples =
-        (uint64_t)fmin(left / sample_seconds, floor((double)(seat->leases[0].end - first) / frame->line.height));
-    seat->next_step += samples * frame->line.height;
+        (uint64_t)fmin(left / sample_seconds, floor((double)(seat->leases[0].end - first) / rows.row_count));
+    seat->next_step += samples * rows.row_count;
     left -= (double)samples * sample_seconds;
     for (; seat->next_step < seat->leases[0].end; seat->next_step++) {
-        double cost = row_cost(((double)(seat->next_step % frame->line.height) + 0.5) / frame->line.height) *
-                      sample_seconds / frame->line.height;
+        double cost =
+            row_cost(((double)(rows.first_row + seat->next_step % rows.row_count) + 0.5) / frame->line.height) *
+            step_seconds;
         if (cost > left) {
             break;
         }
@@ -147,9 +158,12 @@ static double launch(simulation *sim, seat_plan *plan, simulated_seat *seat, dou
         seat->unreported_seconds = 0;
     }
     if (seat->next_step == lease.end) {
-        assert_true(span_list_add(&frame->traced, lease, &error));
+        assert_true(frame->plan.line.is_banded
+                        ? band_add_steps(&frame->traced, (film_band){seat->rows[0], lease}, &error)
+                        : span_list_add(&frame->traced, lease, &error));
         scheduler_lease_done(plan, (lease.end - lease.begin) * plan->frame->line.width, seat->lease_seconds);
         seat->leases[0] = seat->leases[1];
+        seat->rows[0] = plan->leases ? seat->rows[1] : seat->rows[0];
         seat->next_step = seat->leases[0].begin;
         seat->lease_seconds = 0;
     }
@@ -199,9 +213,12 @@ void simulation_run_to_end(simulation *sim) {
         simulation_step(sim);
     }
     for (const simulated_frame *frame = sim->frames; frame < sim->frames + sim->frame_count; frame++) {
-        assert_int_equal(frame->traced.count, 1);
-        assert_int_equal(frame->traced.items[0].begin, 0);
-        assert_int_equal(frame->traced.items[0].end, line_steps(frame->plan.line));
+        work_line line = frame->plan.line;
+        assert_int_equal(frame->traced.count, line.is_banded ? line.height : 1);
+        for (size_t i = 0; i < frame->traced.count; i++) {
+            assert_int_equal(frame->traced.items[i].begin, i * STEPS_PER_ROW);
+            assert_int_equal(frame->traced.items[i].end, i * STEPS_PER_ROW + line_steps(line) / frame->traced.count);
+        }
     }
 }
 

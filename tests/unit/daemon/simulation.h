@@ -4,7 +4,7 @@
 #include "daemon/scheduler/scheduler.h"
 
 enum {
-    MOST_SIMULATED_DEVICES = 8,
+    MOST_SIMULATED_DEVICES = 64,
     MOST_SIMULATED_FRAMES = 4096,
 };
 
@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     step_span leases[LEASES_PER_SEAT];
+    film_tile rows[LEASES_PER_SEAT];
     uint64_t next_step;
     double step_done, lease_seconds; /* Seconds spent on the next step, and on the first lease. */
     double loaded_at;
@@ -33,6 +34,7 @@ typedef struct {
     simulated_seat seats[MOST_SIMULATED_DEVICES][SEATS_PER_DEVICE];
     simulated_frame frames[MOST_SIMULATED_FRAMES];
     size_t frame_count, finished_count, lease_count;
+    uint64_t rows_taken; /* In bands that are new to their seats. */
     double paths_per_second, load_seconds;
     double now, busy_seconds;
 } simulation;

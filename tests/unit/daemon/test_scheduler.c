@@ -35,6 +35,42 @@ static void eight_workers_stay_busy_on_one_uneven_frame(void **state) {
     }
 }
 
+static void workers_share_a_large_frame_by_rows(void **state) {
+    (void)state;
+    static const struct {
+        uint32_t workers, width, height, samples;
+        double paths_per_second;
+    } cases[] = {{64, 7680, 4320, 65536, 2e9}, {8, 3840, 2160, 16384, 2e9}, {4, 7680, 4320, 32, 2.25e7}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        simulation *sim = simulation_new(cases[i].workers);
+        sim->paths_per_second = cases[i].paths_per_second;
+        work_line line = {cases[i].width, cases[i].height, cases[i].samples, .is_banded = true};
+        simulated_frame *frame = simulation_add_line(sim, "ada", PRIORITY_NORMAL, line);
+        simulation_run_to_end(sim);
+        double busy = sim->busy_seconds / (cases[i].workers * sim->now), films = (double)sim->rows_taken / line.height;
+        print_message("%u workers: %.1f s, %.1f%% busy, %.1f films\n", cases[i].workers, sim->now, 100 * busy, films);
+        assert_true(busy >= 0.9 && films < 4);
+        assert_int_equal(frame->attempts, 2);
+        simulation_free(sim);
+    }
+}
+
+static void bands_go_on_after_halts_and_departures(void **state) {
+    (void)state;
+    simulation *sim = simulation_new(5);
+    sim->paths_per_second = 2e7;
+    simulated_frame *frame =
+        simulation_add_line(sim, "ada", PRIORITY_NORMAL, (work_line){4001, 1001, 211, .is_banded = true});
+    for (unsigned turn = 0; !frame->finished; turn++) {
+        simulation_run_for(sim, 0.3 + turn % 5 * 0.4);
+        frame->plan.halted |= turn % 3 == 0 && frame->plan.seats;
+        sim->devices[turn % 5].usable = turn % 2;
+    }
+    assert_true(frame->attempts > 4);
+    simulation_run_to_end(sim);
+    simulation_free(sim);
+}
+
 static void eight_workers_stay_busy_on_short_frames_and_on_long_ones(void **state) {
     (void)state;
     static const work_line batches[] = {{640, 480, 16, .frames = 50000}, {1920, 1080, 8192, .frames = 16}};
@@ -343,6 +379,8 @@ static void positions_follow_priority_and_arrival_and_estimates_hold(void **stat
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(eight_workers_stay_busy_on_one_uneven_frame),
+        cmocka_unit_test(workers_share_a_large_frame_by_rows),
+        cmocka_unit_test(bands_go_on_after_halts_and_departures),
         cmocka_unit_test(eight_workers_stay_busy_on_short_frames_and_on_long_ones),
         cmocka_unit_test(a_seat_leaves_in_the_middle_of_a_long_frame_and_another_goes_on),
         cmocka_unit_test(seats_share_one_round_at_a_time),
