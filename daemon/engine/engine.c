@@ -5,6 +5,7 @@
 #include "daemon/engine/devices.h"
 #include "daemon/engine/dispatcher.h"
 #include "daemon/engine/lifecycle.h"
+#include "daemon/engine/progress.h"
 #include "daemon/queue/changes.h"
 
 #include <sys/eventfd.h>

@@ -5,6 +5,7 @@
 
 #include "daemon/children/films.h"
 #include "daemon/engine/lifecycle.h"
+#include "daemon/engine/progress.h"
 #include "daemon/engine/supervisor.h"
 
 /* The last of each of these is met alone. */

@@ -13,21 +13,9 @@ void job_leave_line(service *daemon, job_entry *job);
 bool job_merge_denoises(const job_entry *job);
 /* What the films must hold for its merge, or 0 for whatever they do. */
 uint64_t job_merge_steps(const job_entry *job);
-void job_show_stored_progress(const service *daemon, job_entry *job);
-/* How far it is along its line. */
-uint64_t job_line_paths_done(const job_entry *job);
-/* Since it last joined the line. */
-bool job_samples_were_raised(const job_entry *job);
-/* After that. */
-void job_rescale_progress(job_entry *job);
 
-/* The scheduler has given it a seat on this worker, */
-void job_seated(service *daemon, job_entry *job, const worker *place);
-/* and the worker has loaded it. */
-void job_loaded(service *daemon, job_entry *job, const worker *place);
-/* At the end of each. */
+/* At the end of each lease. */
 void job_note_lease(job_entry *job, const progress_report *progress);
-void job_note_progress(service *daemon, job_entry *job, const progress_report *progress);
 /* Ends the attempt. */
 void job_halt(service *daemon, job_entry *job, stop_level stop);
 /* The same, for a cause that is judged once its seats are free. */

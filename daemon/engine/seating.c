@@ -6,6 +6,7 @@
 #include "daemon/engine/faults.h"
 #include "daemon/engine/lifecycle.h"
 #include "daemon/engine/pool.h"
+#include "daemon/engine/progress.h"
 #include "daemon/engine/shelved.h"
 #include "daemon/engine/supervisor.h"
 #include "daemon/queue/jobs.h"
