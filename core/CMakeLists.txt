@@ -29,6 +29,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     target_sources(kiln_core PRIVATE $<TARGET_OBJECTS:kiln_core_avx2>)
 endif()
 set_property(SOURCE device/cpu/walk.c APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd -fno-trapping-math)
+# Packing three floats into a register costs the kernel more than it saves.
+set_property(SOURCE device/cpu/paths.c APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize -fno-trapping-math)
 if(RAYKILN_HAS_CUDA)
     target_include_directories(kiln_core SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
     target_compile_options(kiln_core PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--use_fast_math;-lineinfo;--threads=0>"

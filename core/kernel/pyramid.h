@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/kernel/sampler.h"
+#include "core/kernel/unbranched.h"
 
 KERNEL_FN uint32_t pyramid_level_count(uint32_t width, uint32_t height) {
     uint32_t count = 1;
@@ -25,6 +26,22 @@ typedef struct {
     float weight;
 } pyramid_cell;
 
+/* The first of two weights is chosen if `place` is below `border`. */
+typedef struct {
+    float place, border;
+    float weight;
+    float u; /* What is left of the random number. */
+} pyramid_choice;
+
+KERNEL_FN pyramid_choice pyramid_choose(float first, float second, float u) {
+    float place = unfused(u, first + second);
+    float border = if_below(0, second, first, INFINITY); /* Rounding must never lead to an empty cell. */
+    float weight = if_below(place, border, first, second);
+    pyramid_choice result = {place, border, weight,
+                             min_f(if_below(place, border, place, place - first) / weight, BELOW_ONE)};
+    return result;
+}
+
 /* Picks a cell in proportion to its weight, keeping nearby numbers together (Clarberg et al. 2005). */
 KERNEL_FN pyramid_cell pyramid_pick(const vec4 *blocks, uint32_t width, uint32_t height, vec2 u) {
     pyramid_cell cell = {0, 0, u, 0};
@@ -32,16 +49,13 @@ KERNEL_FN pyramid_cell pyramid_pick(const vec4 *blocks, uint32_t width, uint32_t
         uint32_t columns = pyramid_blocks(width, level);
         vec4 block = blocks[cell.row * columns + cell.column];
         blocks += (size_t)columns * pyramid_blocks(height, level);
-        /* A division that is not exact must never lead to an empty cell. */
-        float upper = block.xyz.x + block.xyz.y;
-        float lower = block.xyz.z + block.w;
-        bool is_upper = sampler_choose(lower > 0 ? upper / (upper + lower) : 1, &cell.u.y);
-        float left = is_upper ? block.xyz.x : block.xyz.z;
-        float right = is_upper ? block.xyz.y : block.w;
-        bool is_left = sampler_choose(right > 0 ? left / (left + right) : 1, &cell.u.x);
-        cell.weight = is_left ? left : right;
-        cell.column = 2 * cell.column + !is_left;
-        cell.row = 2 * cell.row + !is_upper;
+        pyramid_choice down = pyramid_choose(block.xyz.x + block.xyz.y, block.xyz.z + block.w, cell.u.y);
+        pyramid_choice across = pyramid_choose(if_below(down.place, down.border, block.xyz.x, block.xyz.z),
+                                               if_below(down.place, down.border, block.xyz.y, block.w), cell.u.x);
+        cell.u = v2(across.u, down.u);
+        cell.weight = across.weight;
+        cell.column = 2 * cell.column + !(across.place < across.border);
+        cell.row = 2 * cell.row + !(down.place < down.border);
     }
     return cell;
 }
