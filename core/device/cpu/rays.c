@@ -25,6 +25,10 @@ bool rays_complete(ray_scene *scene, RTCDevice embree, const scene_file *file, c
             more[scene->count++] = (tree){0};
         }
     }
+    if (!scene->embree) {
+        rtcRetainDevice(embree);
+        scene->embree = embree;
+    }
     scene->view = *view;
     uint32_t of_worlds = 0;
     uint32_t of_others = 0;
@@ -60,6 +64,9 @@ ray_scene *rays_build(RTCDevice embree, const scene_file *file, kiln_error *erro
 void rays_free(ray_scene *scene) {
     if (scene) {
         rays_forget(scene, 0, scene->count);
+        if (scene->embree) {
+            rtcReleaseDevice(scene->embree);
+        }
         free(scene->trees);
         free(scene);
     }

@@ -7,6 +7,7 @@
 
 struct ray_scene {
     scene_view view;
+    RTCDevice embree; /* Held, since Embree reads freed memory if a tree is the last to hold it. */
     size_t count;
     tree *trees;         /* For each prototype. */
     uint32_t stack_size; /* Of both worlds and any one other prototype, together. */
