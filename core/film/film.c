@@ -129,13 +129,27 @@ static void add_label(film *self, const byte_span parts[PART_COUNT]) {
     }
 }
 
+typedef struct {
+    film_pixel *total;
+    const film_pixel *added;
+    size_t width;
+} row_addition;
+
+static void add_row(void *context, size_t row) {
+    const row_addition *rows = context;
+    for (size_t i = row * rows->width; i < (row + 1) * rows->width; i++) {
+        film_pixel_add(&rows->total[i], rows->added[i]);
+    }
+}
+
 static void add_pixels(film *self, const byte_span parts[PART_COUNT]) {
-    const film_pixel *next = (const film_pixel *)parts[PART_PIXELS].data;
+    row_addition next = {.added = (const film_pixel *)parts[PART_PIXELS].data, .width = self->label.width};
     span_list rows = rows_in(parts);
     for (const step_span *run = rows.items; run < rows.items + rows.count; run++) {
-        for (size_t i = run->begin * self->label.width; i < run->end * self->label.width; i++) {
-            film_pixel_add(&self->pixels[i], *next++);
-        }
+        size_t count = run->end - run->begin;
+        next.total = self->pixels + run->begin * next.width;
+        parallel_for(count, count * next.width <= PIXELS_FOR_A_THREAD ? 1 : 0, add_row, &next);
+        next.added += count * next.width;
     }
 }
 

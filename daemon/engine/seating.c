@@ -12,9 +12,16 @@
 #include "daemon/queue/jobs.h"
 
 enum {
-    IDLE_SCENES_DIVISOR = 4 /* Scenes that no job uses may take this part of a device. */
+    CHECKPOINT_PHASES = 32,
+    IDLE_SCENES_DIVISOR = 4, /* Scenes that no job uses may take this part of a device. */
 };
 #define EARLY_CHECKPOINT (100 * USEC_PER_MS)
+
+/* Seats that begin together should not all write at once. */
+static usec first_checkpoint(const engine_settings *values, const seat_plan *seat) {
+    return values->checkpoint_interval -
+           values->checkpoint_interval * (seat->number % CHECKPOINT_PHASES) / CHECKPOINT_PHASES / 2;
+}
 
 static begin_order begin_order_for(const service *daemon, const worker *self, const seat_plan *seat) {
     const job_entry *job = seat->frame->owner;
@@ -33,7 +40,7 @@ static begin_order begin_order_for(const service *daemon, const worker *self, co
                          .inherited_steps = seat->number ? 0 : job->run.inherited_steps,
                          .joined_steps = seat->number && seat->frame->line.has_rounds ? job->run.inherited_steps : 0,
                          .tile_rows = values->tile_rows,
-                         .first_checkpoint = early ? EARLY_CHECKPOINT : values->checkpoint_interval,
+                         .first_checkpoint = early ? EARLY_CHECKPOINT : first_checkpoint(values, seat),
                          .checkpoint_interval = values->checkpoint_interval};
 }
 

@@ -8,6 +8,7 @@
 enum {
     MOST_TAKEN_PIXELS = 1 << 19, /* At a time. Seats come one by one, and halving would give the early ones too much. */
     BANDS_TO_JOIN = 8,           /* How far back to look for one that the next row's gap continues. */
+    MANY_SEATS = 16,
 };
 #define LEAST_SECONDS_TO_SPLIT 0.1 /* Less does not repay storing more rows. */
 #define MOST_SPEED_RATIO 8.0
@@ -104,7 +105,12 @@ static bool has_own(const seat_plan *seat) {
     return seat->band && steps_left(&seat->frame->bands[seat->band - 1]);
 }
 
+/* The first seat has every row in its film, which is as much to store at each checkpoint as all the others have. Among
+ * many it leaves, at the price of slower previews, and comes back as one of them. */
 bool bands_have_work_for(const seat_plan *seat) {
+    if (seat->number == 0 && seat->frame->seats >= MANY_SEATS) {
+        return false;
+    }
     return has_own(seat) || band_to_take_from(seat->frame);
 }
 
