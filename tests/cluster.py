@@ -52,7 +52,11 @@ PartitionName=urgent Nodes=ALL PriorityTier=2
 """
 
 
-def why_no_cluster() -> str | None:
+class NoClusterError(Exception):
+    """Slurm cannot run on this machine."""
+
+
+def _why_no_cluster() -> str | None:
     programs = ("munged", "slurmctld", "slurmd", "ip", "nsenter", *COMMANDS)
     if missing := [name for name in programs if not shutil.which(name, path=SEARCH_PATH)]:
         return f"Slurm's test needs {', '.join(missing)}"
@@ -70,11 +74,17 @@ class Cluster:
         self._cpus = cpus
 
     def __enter__(self) -> Cluster:
+        if reason := _why_no_cluster():
+            raise NoClusterError(reason)
         with ExitStack() as self._stack:
             self.folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="raykiln-slurm-")))
             self.commands = self.folder / "commands"
             self._environment = {"PATH": SEARCH_PATH, "SLURM_CONF": str(self.folder / "slurm.conf")}
-            self._start()
+            try:
+                self._start()
+            except (TimeoutError, subprocess.CalledProcessError) as error:
+                last_lines = [line for log in self.folder.glob("*.log") for line in log.read_text().splitlines()[-2:]]
+                raise NoClusterError(f"Slurm does not start here: {error}: {last_lines}") from error
             self._stack = self._stack.pop_all()
         return self
 
@@ -132,4 +142,4 @@ class Cluster:
         self.run("sinfo")
         for node in self.nodes:
             self._launch(node, *enter, "slurmd", "-D", "-N", node)
-        wait_for(lambda: self.run("sinfo", "--noheader", "--format=%T") == "idle\n", "Slurm's nodes to be idle", 30)
+        wait_for(lambda: self.run("sinfo", "--noheader", "--format=%T") == "idle\n", "Slurm's nodes to be idle", 20)

@@ -18,6 +18,28 @@ function jobItem(job) {
   return h("li", {}, h("span", { class: "owner" }, job.owner), link, h("small", {}, progressOf(job)));
 }
 
+/** @param {Device} device */
+function describe({ model, state, slurm }) {
+  const job = slurm?.job ? `Job ${slurm.job}` : "A request";
+  if (state === "pending") return `${job} waits in Slurm's queue`;
+  return slurm?.node ? `${job} on ${slurm.node}${model && `: ${model}`}` : model || "Not started yet";
+}
+
+/**
+ * A pool may have a hundred places, so only those that have something to show get a card.
+ * @param {Device} device
+ */
+const isUnused = ({ slurm, state, error }) => slurm && state === "asleep" && !error;
+
+/** @param {Device[]} devices */
+function poolSummary(devices) {
+  const pool = devices.filter(({ slurm }) => slurm);
+  const running = pool.filter(({ slurm }) => slurm?.node).length;
+  const pending = pool.filter(({ state }) => state === "pending").length;
+  const words = `Slurm: ${running} running and ${pending} pending, of at most ${pool.length}`;
+  return pool.length ? [h("p", { class: "pool" }, words)] : [];
+}
+
 /**
  * @param {Device} device
  * @param {Job[]} jobs
@@ -33,7 +55,7 @@ function deviceCard(device, jobs, setDrain) {
     "li",
     { class: "device card" },
     h("header", {}, h("h2", {}, device.name), showState(h("span"), device.state)),
-    h("small", {}, device.model || "Not started yet"),
+    h("small", {}, describe(device)),
     device.error && h("p", { class: "complaint" }, device.error),
     h("p", { class: "figure" }, "Memory", h("span", {}, `${bytes(used)} of ${bytes(device.memory_bytes)}`)),
     h("progress", { max: device.memory_bytes || 1, value: used, "aria-label": `Memory of ${device.name} in use` }),
@@ -76,11 +98,11 @@ export function devicesView({ kiln, scope }, until) {
       kiln.jobs({ state: "running", limit: 1000 }),
       isAdmin ? kiln.users() : null,
     ]);
-    const cards = devices.map((device) => {
+    const cards = devices.filter((device) => !isUnused(device)).map((device) => {
       return deviceCard(device, jobs, isAdmin ? (drain) => kiln.drain(device.name, drain).then(refresh) : null);
     });
     const focused = body.querySelector(":focus")?.getAttribute("data-key");
-    fill(body, [h("ul", { class: "devices" }, ...cards), ...(users ? userTable(users) : [])]);
+    fill(body, [...poolSummary(devices), h("ul", { class: "devices" }, ...cards), ...(users ? userTable(users) : [])]);
     for (const control of body.querySelectorAll("a, button")) {
       if (control instanceof HTMLElement && control.dataset.key === focused) control.focus({ preventScroll: true });
     }

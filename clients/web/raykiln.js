@@ -80,6 +80,7 @@
  * @property {number} reserved_bytes
  * @property {number} busy_seconds
  * @property {string[]} jobs The ids of the caller's jobs on it; everyone's for an administrator.
+ * @property {{job: number | null, node: string | null} | null} slurm Null for a device of the daemon's own machine.
  */
 
 /**

@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from cluster import Cluster, why_no_cluster
+from cluster import Cluster
 from e2e import scenes
 from harness import KILND, Daemon, Json, wait_for
 
@@ -84,8 +84,6 @@ def main() -> None:
     parser.add_argument("--jobs", default="batch,8k")
     parser.add_argument("--spool", default="/dev/shm", help="the folder in which to make one")
     options = parser.parse_args()
-    if reason := why_no_cluster():
-        sys.exit(reason)
     subprocess.run(["cmake", "--build", KILND.parents[1], "--target", PROGRAM.name], check=True)
     settings = {"slurm_workers": options.workers, "slurm_worth": "1 ms", "slurm_idle_exit": "5 min"}
     with (

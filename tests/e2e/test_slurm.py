@@ -4,6 +4,7 @@ import io
 import json
 import os
 import random
+import shutil
 import signal
 import stat
 import subprocess
@@ -14,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cluster import Cluster, why_no_cluster
+from cluster import Cluster, NoClusterError
 from e2e import datasets, scenes
 from e2e.checks import png, wait_for_progress
 from e2e.test_expressions import as_npy
@@ -27,10 +28,11 @@ FILTERS = {"expressions": [f"box_mean(photo, 2) * {k}" for k in range(40)], "inp
 
 @pytest.fixture(scope="module")
 def slurm():
-    if reason := why_no_cluster():
-        pytest.skip(reason)
-    with Cluster(nodes=2) as started:
-        yield started
+    try:
+        with Cluster(nodes=2) as started:
+            yield started
+    except NoClusterError as reason:
+        pytest.skip(str(reason))
 
 
 @pytest.fixture
@@ -171,8 +173,8 @@ def test_a_cancelled_worker_changes_no_byte(cluster, local, kind):
     await_nothing_left(cluster)
 
 
-def test_a_job_outlives_preemption_a_stalled_link_and_a_dead_node(cluster):
-    with cluster.daemon("none", slurm_workers=1, hang_limit="1500 ms", **EAGER) as daemon:
+def test_a_job_outlives_whatever_befalls_its_worker(cluster):
+    with cluster.daemon("none", slurm_workers=1, hang_limit="2 s", slurm_spool_wait="1 s", **EAGER) as daemon:
         client = daemon.client
         job = client.submit(scenes.ENDLESS, width=64, height=64)
 
@@ -190,9 +192,12 @@ def test_a_job_outlives_preemption_a_stalled_link_and_a_dead_node(cluster):
         befall(lambda _: cluster.run("srun", "--partition=urgent", "--nodes=2", "true"), "srun")
         befall(lambda number: os.kill(worker_pid(cluster, number), signal.SIGSTOP), "nothing has come from the node")
         befall(kill_node, "on node")
+        befall(lambda _: [shutil.rmtree(entry, ignore_errors=True) for entry in in_spool(cluster)], "spool")
+        assert "tried again" not in daemon.log()
+        befall(lambda number: os.kill(worker_pid(cluster, number), signal.SIGSEGV), "status 139")
+        assert f"job {job} will be tried again" in daemon.log()
         wait_for(lambda: states(client) == ["busy"] and client.job(job)["state"] == "running", "another worker")
         assert png(client.get(f"/v1/jobs/{job}/preview.png")).any()
-        assert "tried again" not in daemon.log()
         assert client.act(job, "cancel")["state"] == "cancelled"
         assert client.image(job).any()
     await_nothing_left(cluster)
@@ -200,7 +205,7 @@ def test_a_job_outlives_preemption_a_stalled_link_and_a_dead_node(cluster):
 
 @pytest.mark.parametrize("ending", ["stopped", "killed", "killed with its children"])
 def test_no_allocation_outlives_the_daemon(cluster, ending):
-    with cluster.daemon("none", slurm_workers=3, hang_limit="1500 ms", **EAGER) as daemon:
+    with cluster.daemon("none", slurm_workers=3, hang_limit="2 s", **EAGER) as daemon:
         client = daemon.client
         job = client.submit(scenes.ENDLESS, width=64, height=64)
         wait_for(lambda: sorted(states(client)) == ["busy", "busy", "pending"], "two nodes and a request")

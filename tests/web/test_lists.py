@@ -78,6 +78,21 @@ def test_an_administrator_sees_who_uses_a_device(page, lab, ada):
     assert not lab.client.devices()[0]["drain"]
 
 
+def test_slurms_workers_are_shown(page, lab):
+    (local,) = lab.client.devices()
+    places = [("busy", 41, "gpu07"), ("pending", 42, None), ("asleep", None, None)]
+    pool = [
+        local | {"name": f"slurm.{number}", "model": "H100", "state": state, "slurm": {"job": job, "node": node}}
+        for number, (state, job, node) in enumerate(places, 1)
+    ]
+    page.route("**/v1/devices", lambda route: route.fulfill(json={"devices": [local, *pool]}))
+    sign_in(page, lab.client, "devices")
+    expect(page.locator(".pool")).to_have_text("Slurm: 1 running and 1 pending, of at most 3")
+    expect(page.locator(".device > small")).to_have_text(
+        [local["model"] or "Not started yet", "Job 41 on gpu07: H100", "Job 42 waits in Slurm's queue"]
+    )
+
+
 def test_older_jobs_and_a_restart(page):
     with Daemon() as daemon:
         daemon.client.send("PATCH", "/v1/devices/cpu", {"drain": True}).expect(200)
