@@ -11,7 +11,8 @@
 #include <stdlib.h>
 
 enum {
-    PATHS_PER_TURN = 256
+    PATHS_PER_TURN = 256,
+    SLOTS_PER_BLOCK = 1024,
 };
 
 static void *cpu_allocate(device_render *render, size_t bytes, kiln_error *error) {
@@ -55,11 +56,23 @@ static bool cpu_trace_passes(device_render *render, const pass_job *job, launch_
     return true;
 }
 
+typedef struct {
+    const steering_view *steering;
+    float film_unit;
+} lesson_end;
+
+static void learn_block(void *context, size_t block) {
+    const lesson_end *end = context;
+    for (size_t slot = block * SLOTS_PER_BLOCK;
+         slot < (block + 1) * SLOTS_PER_BLOCK && slot <= end->steering->slot_mask; slot++) {
+        steering_learn(end->steering, end->film_unit, slot);
+    }
+}
+
 static bool cpu_learn(device_render *render, const steering_view *steering, kiln_error *error) {
     (void)error;
-    for (uint32_t slot = 0; slot <= steering->slot_mask; slot++) {
-        steering_learn(steering, device_scene_film_unit(render->scene), slot);
-    }
+    parallel_for(steering->slot_mask / SLOTS_PER_BLOCK + 1, 0, learn_block,
+                 &(lesson_end){steering, device_scene_film_unit(render->scene)});
     return true;
 }
 

@@ -19,7 +19,7 @@ void rays_forget(ray_scene *scene, size_t first, size_t end);
 void rays_free(ray_scene *scene);
 
 enum {
-    RAY_BATCH = 128
+    RAY_BATCH = 192
 };
 
 typedef struct {

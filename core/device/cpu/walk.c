@@ -20,7 +20,7 @@ enum {
     SLOT_MASK = TREE_WIDTH - 1,
     STACK_FLOOR = TREE_WIDTH,     /* Entries that end the walk. */
     STACK_SPARE = 1 + TREE_WIDTH, /* For leaving an instance, and for what is written past the top. */
-    FETCH_AHEAD = 12,             /* Rays. */
+    FETCH_AHEAD = 16,             /* Rays. */
     CACHE_LINE = 64,
 };
 
