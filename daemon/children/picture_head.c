@@ -6,11 +6,12 @@
 #include "daemon/store/folder.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <unistd.h>
 
-/* The rest should take about as long to trace as the head takes to send, and every further part would cost a launch
- * that ends on an emptying device. */
-#define HEAD_SHARE 0.75
+#define SENT_BYTES_PER_SECOND 2e9 /* To a caller on the same machine. */
+#define LEAST_SHARE 0.3
+#define MOST_SHARE 0.85
 
 enum {
     LEAST_FILE_BYTES = 2 << 20,
@@ -22,12 +23,24 @@ static uint64_t file_bytes(const render_settings *render) {
     return results_file_bytes(&shape, PASS_COLOR, FORMAT_NPY);
 }
 
-uint32_t picture_head_rows(const begin_order *order) {
+/* The rest should take as long to trace as the head takes to send. Each further part would cost a launch that ends on
+ * an emptying device. */
+static double head_share(const begin_order *order, step_span lease) {
+    const render_settings *render = &order->view.render;
+    if (order->paths_per_second == 0) {
+        return MOST_SHARE;
+    }
+    double tracing = (double)(lease.end - lease.begin) * render->width / order->paths_per_second;
+    double sending = (double)file_bytes(render) / SENT_BYTES_PER_SECOND;
+    return fmax(LEAST_SHARE, fmin(tracing / (tracing + sending), MOST_SHARE));
+}
+
+uint32_t picture_head_rows(const begin_order *order, step_span lease) {
     const render_settings *render = &order->view.render;
     bool pays = !order->target.durable && !order->berth && !render->denoise && !render_stops_early(render) &&
                 passes_have(render_passes(render), PASS_COLOR) &&
                 result_source(render, 0, PASS_COLOR).format == FORMAT_NPY && file_bytes(render) >= LEAST_FILE_BYTES;
-    return pays ? (uint32_t)(HEAD_SHARE * render->height) : 0;
+    return pays ? (uint32_t)(head_share(order, lease) * render->height) : 0;
 }
 
 static void write_pending(void *context) {

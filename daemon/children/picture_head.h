@@ -17,7 +17,7 @@ typedef struct {
 } picture_head;
 
 /* How many rows to finish early in the frame's last lease, or 0 if that does not pay. */
-uint32_t picture_head_rows(const begin_order *order);
+uint32_t picture_head_rows(const begin_order *order, step_span lease);
 /* Those rows have all their samples. A failure only leaves the file unbegun. */
 void picture_head_begin(picture_head *self, const seat_job *job, device_render *render, uint32_t rows);
 /* Call it before the render is resolved again. False unless the file is begun and sound. */

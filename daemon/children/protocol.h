@@ -80,6 +80,7 @@ typedef struct {
     uint64_t inherited_steps; /* Unless 0, the seat starts from the job's stored films, which must hold this many. */
     uint64_t joined_steps; /* The same for a later seat of a job with `noise`, which learns from them where to trace. */
     uint32_t tile_rows;    /* 0 for no limit. */
+    double paths_per_second;                    /* Of the scene's last lease, or 0. */
     usec first_checkpoint, checkpoint_interval; /* The wait doubles from the one to the other. */
     uint32_t berth;                             /* A relay sets these two: the seat's folder in the spool, */
     digest berth_files;                         /* and the entry with the job's document. */

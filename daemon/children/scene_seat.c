@@ -111,7 +111,7 @@ static bool lease(seat_job *job, step_span steps, kiln_error *error) {
     const render_settings *render = &job->order.view.render;
     bool completes_film = span_list_steps(&self->film.traced.steps) + steps.end - steps.begin ==
                           (uint64_t)render->height * render->samples;
-    self->film.early_rows = completes_film ? picture_head_rows(&job->order) : 0;
+    self->film.early_rows = completes_film ? picture_head_rows(&job->order, steps) : 0;
     self->film.on_early_rows = begin_head;
     bool is_first = steps.begin == 0 && job->rows.first_row == 0;
     if ((is_first && !make_data(job, error)) || !tracing_add(&self->film, job, steps, error)) {

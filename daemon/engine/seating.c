@@ -40,6 +40,7 @@ static begin_order begin_order_for(const service *daemon, const worker *self, co
                          .inherited_steps = seat->number ? 0 : job->run.inherited_steps,
                          .joined_steps = seat->number && seat->frame->line.has_rounds ? job->run.inherited_steps : 0,
                          .tile_rows = values->tile_rows,
+                         .paths_per_second = job->run.scene ? job->run.scene->paths_per_second : 0,
                          .first_checkpoint = early ? EARLY_CHECKPOINT : first_checkpoint(values, seat),
                          .checkpoint_interval = values->checkpoint_interval};
 }

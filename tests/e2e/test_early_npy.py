@@ -21,7 +21,7 @@ SLOW_BELOW = {
         {
             "type": "box",
             "min": [-9, -9, -9],
-            "max": [9, -0.9, -1],
+            "max": [9, -0.85, -1],
             "material": {"type": "fog", "color": 1, "density": 500},
         }
     ],
