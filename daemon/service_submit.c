@@ -68,6 +68,7 @@ static bool begin_job(submission *sent, job_entry *job, kiln_error *error) {
 static bool describe(const submission *sent, job_entry *job, kiln_error *error) {
     job_record borrowed = job->record;
     job_describe(&borrowed, sent->document);
+    borrowed.scene = sent->scene;
     borrowed.shown.name = sent->document->name;
     borrowed.shown.metadata = sent->document->metadata;
     borrowed.bytes += job_expected_bytes(&borrowed);

@@ -5,6 +5,7 @@
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -17,6 +18,11 @@ static inline digest digest_finish(struct sha256_ctx *hash) {
     sha256_digest(hash, sizeof bytes, bytes);
     base16_encode_update(result.hex, sizeof bytes, bytes);
     return result;
+}
+
+/* Its place in a table of this many. */
+static inline size_t digest_slot(const digest *key, size_t count) {
+    return strtoul(key->hex + sizeof key->hex - 9, NULL, 16) % count;
 }
 
 /* False unless the text is exactly a digest. */

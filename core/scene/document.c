@@ -5,8 +5,7 @@
 #include <string.h>
 
 enum {
-    MOST_OVERRIDES = 64,
-    SMALL_TREE_VALUES = 1 << 16,
+    MOST_OVERRIDES = 64
 };
 
 #define DOCUMENT(member) .offset = offsetof(job_document, member)
@@ -204,12 +203,7 @@ static job_document *parse(byte_span text, const render_override *overrides, siz
     }
     name_index_free(&r.material_names);
     name_index_free(&r.file_names);
-    bool frames_have_root = r.document && r.document->frames.source;
-    if (r.document && !frames_have_root && r.value_count <= SMALL_TREE_VALUES) {
-        r.document->spent_tree = root;
-    } else if (!frames_have_root) {
-        cJSON_Delete(root);
-    }
+    cJSON_Delete(r.document && r.document->frames.source ? NULL : root);
     if (r.failed) {
         document_free(r.document);
         return NULL;
@@ -232,7 +226,6 @@ char *document_with_defaults(byte_span text, const render_override *overrides, s
 void document_free(job_document *document) {
     if (document) {
         frame_source_free(document->frames.source);
-        cJSON_Delete(document->spent_tree);
         arena_free(&document->memory);
         free(document);
     }

@@ -181,8 +181,7 @@ typedef struct {
     /* Set by document_bind_files if there is a model: the sent files that it may name, in the order of their paths. */
     sent_file *companions;
     size_t companion_count;
-    kiln_error *doubts;       /* One of each kind, with no code where there is none. */
-    struct cJSON *spent_tree; /* A small one is freed with the document, once nobody waits for that. */
+    kiln_error *doubts; /* One of each kind, with no code where there is none. */
     arena memory;
 } job_document;
 

@@ -35,7 +35,7 @@ static bool ask_converter(const submission *sent, const document_file *file, ima
 static bool measure(const submission *sent, const document_file *file, image_size *out, kiln_error *error) {
     service *daemon = sent->daemon;
     digest key = scene_cache_key(&file->sha256, sent->who->user, false);
-    known_size *slot = &daemon->known_sizes[strtoul(key.hex + sizeof key.hex - 5, NULL, 16) % KNOWN_SIZE_SLOTS];
+    known_size *slot = &daemon->known_sizes[digest_slot(&key, KNOWN_SIZE_SLOTS)];
     pthread_mutex_lock(&daemon->lock);
     bool is_known = strcmp(slot->key.hex, key.hex) == 0;
     *out = slot->size;

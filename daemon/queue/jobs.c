@@ -58,7 +58,6 @@ void job_describe(job_record *record, const job_document *document) {
                                              frames->changes_scene, frames->pixels};
     }
     record->shown.frames = job_frame_count(&record->view);
-    record->scene = document_scene_digest(document);
     record->shown.width = document->view.render.width;
     record->shown.height = document->view.render.height;
     if (record->shown.samples < document->view.render.samples) {
@@ -84,6 +83,7 @@ static bool describe_again(service *daemon, job_record *record, kiln_error *erro
         return false;
     }
     job_describe(record, document);
+    record->scene = document_scene_digest(document);
     document_free(document);
     return true;
 }

@@ -9,7 +9,7 @@ job_entry *job_new(kiln_error *error);
 void job_free(service *daemon, job_entry *job);
 /* Needs no lock. Gives up the holds on its files, and leaves it empty. */
 void intake_free(service *daemon, job_intake *intake);
-/* Needs no lock. Takes from the document what rendering needs. */
+/* Needs no lock. Takes from the document what rendering needs, but for the digest of its scene. */
 void job_describe(job_record *record, const job_document *document);
 /* A seat that begins later compiles the formulas again. */
 void job_release_tapes(service *daemon, job_entry *job);

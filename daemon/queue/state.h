@@ -26,6 +26,7 @@ enum {
     TOKEN_CACHE_SLOTS = 256,
     TOMBSTONES = 256,
     KNOWN_SIZE_SLOTS = 1024,
+    KNOWN_SCENE_SLOTS = 1024,
 };
 
 typedef enum {
@@ -41,6 +42,11 @@ typedef struct {
     digest key;
     image_size size;
 } known_size;
+
+/* The scene that some text has stood for, with a user's files. */
+typedef struct {
+    digest key, scene;
+} known_scene;
 
 typedef struct account account;
 typedef struct lane lane;
@@ -143,6 +149,7 @@ struct service {
     service_figures figures; /* Those that count up. */
     scene_cache cache;
     known_size known_sizes[KNOWN_SIZE_SLOTS];
+    known_scene known_scenes[KNOWN_SCENE_SLOTS];
     engine_state engine;
 };
 

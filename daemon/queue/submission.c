@@ -1,5 +1,6 @@
 #include "daemon/queue/submission.h"
 
+#include "core/scene/abridge.h"
 #include "daemon/formulas/intake.h"
 #include "daemon/queue/access.h"
 #include "daemon/queue/bare_job.h"
@@ -151,14 +152,85 @@ static bool add_awaited_pass(submission *self, error_list *errors) {
     return self->document != NULL;
 }
 
-bool submission_read_document(submission *self, error_list *errors) {
+static bool has_awaited_pass(const submission *self) {
     pass_kind awaited = self->request->needs_awaited ? self->request->awaited.pass : PASS_UNNAMED;
+    return awaited == PASS_UNNAMED || passes_have(render_passes(&self->document->view.render), awaited);
+}
+
+static bool read_whole(submission *self, error_list *errors) {
     self->document = document_parse(self->text, self->overrides, self->override_count, errors);
-    return self->document &&
-           (awaited == PASS_UNNAMED || passes_have(render_passes(&self->document->view.render), awaited) ||
-            add_awaited_pass(self, errors)) &&
-           bind_files(self, 0, errors) && (self->document->frames.kind != FRAMES_FILE || read_frames(self, errors)) &&
-           formulas_take_images(self, errors);
+    bool ok =
+        self->document && (has_awaited_pass(self) || add_awaited_pass(self, errors)) && bind_files(self, 0, errors) &&
+        (self->document->frames.kind != FRAMES_FILE || read_frames(self, errors)) && formulas_take_images(self, errors);
+    if (ok) {
+        self->scene = document_scene_digest(self->document);
+    }
+    return ok;
+}
+
+static void add_text(struct sha256_ctx *hash, const char *text) {
+    text = text ? text : "";
+    sha256_update(hash, strlen(text) + 1, (const uint8_t *)text);
+}
+
+static void add_uploads(struct sha256_ctx *hash, const submission *self) {
+    for (size_t i = 0; i < self->upload_count; i++) {
+        add_text(hash, self->files[i].name);
+        add_text(hash, self->files[i].sha256.hex);
+    }
+}
+
+/* Scenes are remembered for each user apart, as they are cached. */
+static bool abridge(submission *self, byte_span *abridged, digest *key) {
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    add_text(&hash, self->who->user);
+    sha256_update(&hash, sizeof self->upload_count, (const uint8_t *)&self->upload_count);
+    add_uploads(&hash, self);
+    bool ok = document_abridge(self->text, &self->memory, abridged, &hash);
+    *key = digest_finish(&hash);
+    return ok;
+}
+
+static known_scene *slot_for(const submission *self, const digest *key) {
+    return &self->daemon->known_scenes[digest_slot(key, KNOWN_SCENE_SLOTS)];
+}
+
+/* Errors are left for the whole document to give, with their lines. */
+static bool read_known(submission *self, byte_span abridged, const digest *key) {
+    pthread_mutex_lock(&self->daemon->lock);
+    const known_scene known = *slot_for(self, key);
+    pthread_mutex_unlock(&self->daemon->lock);
+    if (strcmp(known.key.hex, key->hex) != 0) {
+        return false;
+    }
+    self->scene = known.scene;
+    self->document = document_parse(abridged, self->overrides, self->override_count, &(error_list){0});
+    if (self->document && document_has_plain_view(self->document) && has_awaited_pass(self)) {
+        return true;
+    }
+    document_free(self->document);
+    self->document = NULL;
+    return false;
+}
+
+bool submission_read_document(submission *self, error_list *errors) {
+    byte_span abridged;
+    digest key;
+    bool is_abridged = abridge(self, &abridged, &key);
+    if (is_abridged && read_known(self, abridged, &key)) {
+        return true;
+    }
+    if (!read_whole(self, errors)) {
+        return false;
+    }
+    /* Assets that only the document names have to be found and held each time. */
+    if (is_abridged && document_has_plain_view(self->document) && self->file_count == self->upload_count) {
+        pthread_mutex_lock(&self->daemon->lock);
+        *slot_for(self, &key) = (known_scene){key, self->scene};
+        pthread_mutex_unlock(&self->daemon->lock);
+    }
+    return true;
 }
 
 void submission_free(submission *self) {
@@ -169,11 +241,6 @@ void submission_free(submission *self) {
     file_unmap(&self->mapped_text);
     upload_free(self->unpacked);
     arena_free(&self->memory);
-}
-
-static void add_text(struct sha256_ctx *hash, const char *text) {
-    text = text ? text : "";
-    sha256_update(hash, strlen(text) + 1, (const uint8_t *)text);
 }
 
 digest submission_key(const submission *self) {
@@ -197,9 +264,6 @@ digest submission_fingerprint(const submission *self, const digest *document) {
         add_text(&hash, request->overrides[i].key);
         add_text(&hash, request->overrides[i].value);
     }
-    for (size_t i = 0; i < self->upload_count; i++) {
-        add_text(&hash, self->files[i].name);
-        add_text(&hash, self->files[i].sha256.hex);
-    }
+    add_uploads(&hash, self);
     return digest_finish(&hash);
 }

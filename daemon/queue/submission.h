@@ -17,7 +17,8 @@ typedef struct {
     size_t upload_count, file_count;
     const render_override *overrides; /* The request's, with any that its awaited result or its images imply. */
     size_t override_count;
-    job_document *document;
+    job_document *document; /* Only its view and labels, if the scene is known. */
+    digest scene;           /* Its document_scene_digest. */
     arena memory;
 } submission;
 
