@@ -22,8 +22,8 @@ typedef struct {
     uint32_t slot_count; /* A power of two; 0 if the picture is too small to learn from. */
 } lesson_size;
 
-static lesson_size size_for(uint32_t width, uint32_t height) {
-    double scale = fmin(0.5, sqrt(MOST_LESSON_PIXELS / ((double)width * height)));
+static lesson_size size_for(uint32_t width, uint32_t height, uint32_t most_pixels) {
+    double scale = fmin(0.5, sqrt(most_pixels / ((double)width * height)));
     lesson_size size = {(uint32_t)ceil(width * scale), (uint32_t)ceil(height * scale), 0};
     double pixels = (double)size.width * size.height;
     size.slot_count = pixels < LEAST_LESSON_PIXELS ? 0 : (uint32_t)exp2(round(log2(pixels / PIXELS_PER_SLOT)));
@@ -31,7 +31,8 @@ static lesson_size size_for(uint32_t width, uint32_t height) {
 }
 
 uint64_t lessons_measure(const render_settings *render) {
-    return (size_for(render->width, render->height).slot_count + 1) * (sizeof(steering_slot) + sizeof(steering_tally));
+    lesson_size size = size_for(render->width, render->height, MOST_LESSON_PIXELS);
+    return size.slot_count * (sizeof(steering_slot) + sizeof(steering_tally));
 }
 
 static void widen_pixels(camera *eye, const frame_view *frame, lesson_size size) {
@@ -67,52 +68,60 @@ static bool watch_lesson(void *context, const launch_report *launch) {
     return !watch->is_stopped;
 }
 
-/* The first lesson also tells whether the rest are worth taking. */
-static bool take_all(device_render *render, const frame_view *lesson, lesson_watch *watch, bool *is_worthwhile,
-                     kiln_error *error) {
+static bool open_tables(device_render *render, steering_view *steering, kiln_error *error) {
     const render_backend *backend = backend_of(render);
-    const steering_view *steering = &lesson->steering;
-    pixel_work work = {.frame = lesson, .count = lesson->width * lesson->height};
-    for (uint32_t i = 0; i < LESSON_COUNT && *is_worthwhile && !watch->is_stopped; i++) {
-        work.first_sample = STEERING_FIRST_SAMPLE + i;
-        work.sample_count = i + 1 < LESSON_COUNT ? 1 : LAST_LESSON_SAMPLES;
-        if (!backend->trace(render, &work, watch_lesson, watch, error) || !backend->learn(render, steering, error)) {
-            return false;
-        }
-        if (i == 0) {
-            uint64_t visits = 0;
-            if (!backend->copy(render, &visits, &steering->tallies[steering->slot_mask + 1].visits, sizeof visits,
-                               error)) {
-                return false;
-            }
-            *is_worthwhile = (double)visits / VISIT >= LEAST_VISITS_PER_PATH * work.count;
-        }
+    size_t count = steering->slot_mask + 1;
+    return (steering->slots = backend->allocate(render, count * sizeof *steering->slots, error)) &&
+           (steering->tallies = backend->allocate(render, count * sizeof *steering->tallies, error));
+}
+
+static bool trace_lesson(device_render *render, const frame_view *lesson, uint32_t number, uint32_t samples,
+                         lesson_watch *watch, kiln_error *error) {
+    pixel_work work = {lesson, NULL, 0, lesson->width * lesson->height, number, samples};
+    return backend_of(render)->trace(render, &work, watch_lesson, watch, error);
+}
+
+/* Counts the vertices of a few paths, in a lesson with one slot. */
+static bool probe(device_render *render, lesson_watch *watch, bool *is_enclosed, kiln_error *error) {
+    const render_backend *backend = backend_of(render);
+    lesson_size size = size_for(render->frame.width, render->frame.height, LEAST_LESSON_PIXELS);
+    size.slot_count = 1;
+    frame_view lesson = lesson_frame(&render->frame, size);
+    uint64_t visits = 0;
+    bool ok = open_tables(render, &lesson.steering, error) && trace_lesson(render, &lesson, 0, 1, watch, error) &&
+              backend->copy(render, &visits, &lesson.steering.tallies->visits, sizeof visits, error);
+    *is_enclosed = (double)visits / VISIT >= LEAST_VISITS_PER_PATH * size.width * size.height;
+    backend->release(render, lesson.steering.tallies);
+    backend->release(render, lesson.steering.slots);
+    return ok;
+}
+
+static bool take_all(device_render *render, lesson_size size, lesson_watch *watch, kiln_error *error) {
+    const render_backend *backend = backend_of(render);
+    frame_view lesson = lesson_frame(&render->frame, size);
+    bool ok = open_tables(render, &lesson.steering, error);
+    for (uint32_t i = 0; ok && i < LESSON_COUNT && !watch->is_stopped; i++) {
+        ok = trace_lesson(render, &lesson, i, i + 1 < LESSON_COUNT ? 1 : LAST_LESSON_SAMPLES, watch, error) &&
+             backend->learn(render, &lesson.steering, error);
     }
-    return true;
+    backend->release(render, lesson.steering.tallies);
+    lesson.steering.tallies = NULL;
+    if (ok && !watch->is_stopped) {
+        render->frame.steering = lesson.steering;
+    } else {
+        backend->release(render, lesson.steering.slots);
+    }
+    return ok;
 }
 
 bool lessons_take(device_render *render, launch_observer observe, void *context, kiln_error *error) {
-    const render_backend *backend = backend_of(render);
-    lesson_size size = size_for(render->frame.width, render->frame.height);
-    if (!size.slot_count || !(render->frame.features & FEATURE_LIGHTS) ||
-        render->frame.bounces < LEAST_VISITS_PER_PATH) {
-        render->has_learned = true;
-        return true;
-    }
-    frame_view lesson = lesson_frame(&render->frame, size);
-    steering_view *steering = &lesson.steering;
+    const frame_view *frame = &render->frame;
+    lesson_size size = size_for(frame->width, frame->height, MOST_LESSON_PIXELS);
     lesson_watch watch = {observe, context, false};
-    bool is_worthwhile = true;
-    bool ok = (steering->slots = backend->allocate(render, size.slot_count * sizeof(steering_slot), error)) &&
-              (steering->tallies = backend->allocate(render, (size.slot_count + 1) * sizeof(steering_tally), error)) &&
-              take_all(render, &lesson, &watch, &is_worthwhile, error);
-    backend->release(render, steering->tallies);
-    steering->tallies = NULL;
+    bool may_gain = size.slot_count && frame->features & FEATURE_LIGHTS && frame->bounces > LEAST_VISITS_PER_PATH;
+    bool is_enclosed = false;
+    bool ok = (!may_gain || probe(render, &watch, &is_enclosed, error)) &&
+              (!is_enclosed || watch.is_stopped || take_all(render, size, &watch, error));
     render->has_learned = ok && !watch.is_stopped;
-    if (render->has_learned && is_worthwhile) {
-        render->frame.steering = *steering;
-    } else {
-        backend->release(render, steering->slots);
-    }
     return ok;
 }

@@ -88,7 +88,7 @@ KERNEL_FN vertex_plan path_plan(path *p, const scene_view *scene, const frame_vi
                                 vec3 position, const path_vertex *vertex) {
     const steering_view *steering = &frame->steering;
     vertex_plan plan = path_plan_plainly(p, scene, features);
-    if (!(features & FEATURE_LIGHTS) || !steering->slots || p->sample < STEERING_FIRST_SAMPLE) {
+    if (!(features & FEATURE_LIGHTS) || !steering->slots) {
         return plan;
     }
     uint32_t index =

@@ -12,7 +12,6 @@
 #include "core/kernel/scene.h"
 
 enum {
-    STEERING_FIRST_SAMPLE = 16, /* Earlier ones are not steered, so that a quick picture waits for no lessons. */
     STEERING_SIDE = 8,
     STEERING_BINS = STEERING_SIDE * STEERING_SIDE,
     STEERING_BLOCKS = 1 + 4 + 16,
@@ -42,7 +41,7 @@ typedef struct {
 
 typedef struct {
     steering_slot *slots;    /* NULL until the lessons begin. */
-    steering_tally *tallies; /* NULL unless the paths are a lesson's. One past the slots' counts all visits. */
+    steering_tally *tallies; /* NULL unless the paths are a lesson's. */
     uint32_t slot_mask;
     float cell_angle, least_cell_size;
 } steering_view;
@@ -99,9 +98,6 @@ KERNEL_FN float steering_blurred(const float sums[STEERING_BINS], int column, in
 KERNEL_FN void steering_learn(const steering_view *steering, float film_unit, uint32_t index) {
     steering_tally *tally = &steering->tallies[index];
     float visits = (float)tally->visits / VISIT;
-    if (tally->visits) {
-        shared_sum_add(&steering->tallies[steering->slot_mask + 1].visits, tally->visits);
-    }
     if (visits < LEAST_VISITS) {
         return;
     }

@@ -91,7 +91,7 @@ def test_sanitizer_is_clean(tool, device, report):
             client.submit(everything, width=1, height=1, samples=67, bounces=50),
             client.submit(everything, width=37, height=21, samples=28, noise=0.1, passes=PASSES),
             client.submit(scenes.automatic(), width=127, height=129, samples=1),
-            client.submit(Scene.load(catalogue.OWN_SCENES / "cornell.json"), width=67, height=65, samples=17),
+            client.submit(Scene.load(catalogue.OWN_SCENES / "cornell.json"), width=67, height=65, samples=1),
         ]
         for job_id in at_once:
             assert client.wait(job_id)["state"] == "done"

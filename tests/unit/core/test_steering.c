@@ -12,7 +12,7 @@
 enum {
     SIDE = 64,
     PIXELS = SIDE * SIDE,
-    RUN = STEERING_FIRST_SAMPLE,
+    RUN = 16,
     QUARTERS = 4,
 };
 
@@ -53,15 +53,15 @@ typedef struct {
     double variance;
 } estimate;
 
-/* Of pictures of RUN samples from `first_sample` on. */
-static estimate measure(bench *self, uint32_t first_sample, uint32_t seeds) {
+static estimate measure(bench *self, bool steers, uint32_t seeds) {
     estimate result = {0};
     static double before[PIXELS];
     for (uint32_t seed = 0; seed < seeds; seed++) {
         self->view.render.seed = seed;
         device_render *render = device_render_begin(self->scene, &self->view, &error);
-        trace(render, (tile_work){{0, SIDE}, first_sample, RUN});
-        assert_true((render->frame.steering.slots != NULL) == (first_sample >= STEERING_FIRST_SAMPLE));
+        render->has_learned = !steers;
+        trace(render, (tile_work){{0, SIDE}, 0, RUN});
+        assert_true((render->frame.steering.slots != NULL) == steers);
         for (int i = 0; i < PIXELS; i++) {
             const uint64_t *sums = render->film[i].sums;
             double value = (double)(sums[0] + sums[1] + sums[2]);
@@ -84,8 +84,8 @@ static void steering_keeps_the_brightness(void **state) {
     };
     for (size_t i = 0; i < COUNT(rooms); i++) {
         bench self = bench_open(rooms[i]);
-        estimate plain = measure(&self, 0, 8);
-        estimate steered = measure(&self, STEERING_FIRST_SAMPLE, 8);
+        estimate plain = measure(&self, false, 8);
+        estimate steered = measure(&self, true, 8);
         for (int band = 0; band < QUARTERS; band++) {
             assert_float_equal(steered.means[band] / plain.means[band], 1, 0.02);
         }
@@ -96,7 +96,7 @@ static void steering_keeps_the_brightness(void **state) {
 static void steering_lowers_the_noise_of_light_that_has_bounced(void **state) {
     (void)state;
     bench self = bench_open(room("{`color`: 0.7}"));
-    double ratio = measure(&self, STEERING_FIRST_SAMPLE, 4).variance / measure(&self, 0, 4).variance;
+    double ratio = measure(&self, true, 4).variance / measure(&self, false, 4).variance;
     assert_true(ratio < 0.8);
     bench_close(&self);
 }
