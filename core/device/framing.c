@@ -1,5 +1,7 @@
 #include "core/device/framing.h"
 
+#include "core/device/number_table.h"
+
 #define FILLED_SHARE 0.86 /* Of the picture, by automatic framing. */
 
 typedef struct {
@@ -164,6 +166,7 @@ frame_view frame_view_of(const scene_summary *scene, const job_view *view) {
                         .seed = render->seed,
                         .film_scale = 1 / scene->constants.film_unit,
                         .film_most = 0x1p63f / (float)render->samples,
+                        .numbers = number_table(),
                         .near = (float)opening->near,
                         .far = (float)opening->far,
                         .is_parallel = opening->orthographic > 0,

@@ -89,8 +89,7 @@ static bool trace_part(trace_watch *watch, const tile_work *part, kiln_error *er
         course->end_sample = !work.count && pixels == render->pixel_count ? part->first_sample : 0;
     }
     watch->skipped_paths += (uint64_t)(pixels - work.count) * part->sample_count;
-    if (work.count && !render->has_learned &&
-        !lessons_take(render, watch_launch, watch, error)) {
+    if (work.count && !render->has_learned && !lessons_take(render, watch_launch, watch, error)) {
         return false;
     }
     return !work.count || watch->is_stopped || backend_of(render)->trace(render, &work, watch_launch, watch, error);

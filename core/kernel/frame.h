@@ -3,7 +3,7 @@
 
 #include "core/kernel/intersect.h"
 #include "core/kernel/medium.h"
-#include "core/kernel/sampler.h"
+#include "core/kernel/numbers.h"
 #include "core/kernel/steering.h"
 #include "core/kernel/warp.h"
 
@@ -27,6 +27,7 @@ typedef struct {
     float film_scale; /* 1 over the scene's film_unit. */
     float film_most;  /* The most that one sample can add to a sum with no risk of overflow. */
     float near, far;  /* Along the axis, or 0. Only the kernels with FEATURE_MOTION heed `far`. */
+    const number_row *numbers;
     steering_view steering;
     bool is_parallel;
     bool gaussian_filter;

@@ -77,7 +77,7 @@ KERNEL_FN void guide_meet_surface(guide_path *g, const scene_view *scene, const 
     guide_add(g, v3_scale(guide_emission(p, scene, at), opacity));
     path_vertex vertex = path_vertex_at(scene, FEATURE_ALL, at, of, v3_negate(p->next.direction));
     if (opacity >= 1 && p->vertices++ < frame->bounces && guide_sees_beyond(&vertex)) {
-        vertex_plan plan = path_plan_plainly(p, scene, FEATURE_ALL);
+        vertex_plan plan = path_plan_plainly(p, scene, frame, FEATURE_ALL);
         path_scatter(p, scene, FEATURE_ALL, at, &vertex, &plan);
     }
     if (p->goes_on) {

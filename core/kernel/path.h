@@ -20,10 +20,10 @@ KERNEL_FN void path_begin(path *p, const frame_view *frame, uint32_t features, u
     p->pixel = pixel;
     p->sample = sample;
     p->key = sampler_pixel_key(frame->seed, pixel);
-    if (features & frame->features & FEATURE_MOTION) {
-        extras.time = sampler_draw(p->key, sample, SET_OF_TIME).first.x;
-    }
-    p->next = frame_camera_ray(frame, pixel, sampler_draw(p->key, sample, 0), extras.time);
+    vertex_numbers u = numbers_draw(frame->numbers, p->key, sample, 0);
+    sample_set on_camera = {u.direction, u.on_light};
+    extras.time = features & frame->features & FEATURE_MOTION ? u.light : 0;
+    p->next = frame_camera_ray(frame, pixel, on_camera, extras.time);
     p->throughput = v3_all(1);
     p->radiance = p->receiver_normal = v3_all(0);
     p->scatter_pdf = 0;

@@ -5,13 +5,6 @@
 #include "core/kernel/medium.h"
 #include "core/kernel/steering.h"
 
-/* Set 0 of the random numbers is the camera's. Vertex v, from 1, has set 2v for its light and its lobe. The directions
- * of vertices 1 and 2 share set 3, which stratifies them together, those of 3 and 4 set 7, and so on. */
-enum {
-    SET_OF_TIME = 1 << 16,
-    FIRST_EXTRA_SET,
-};
-
 /* Used only with FEATURE_MATERIALS or above. */
 typedef struct {
     vec3 scattered_at; /* The path's last vertex, which is not where `next` starts once it has crossed something. */
@@ -48,24 +41,11 @@ typedef struct {
     rgb light;   /* What the path gains if nothing is in the way. */
 } shadow_ray;
 
+/* For what few paths need. */
 KERNEL_FN sample_set path_draw_extra(path *p) {
-    return sampler_draw(p->key, p->sample, FIRST_EXTRA_SET + p->extras.sets_used++);
+    return sampler_draw(p->key, p->sample, p->extras.sets_used++);
 }
 
 KERNEL_FN void path_add_light(path *p, rgb light) {
     p->radiance = v3_add(p->radiance, light);
-}
-
-typedef struct {
-    vec2 direction, on_light;
-    float light, lobe;
-    float path_roulette, shadow_roulette;
-} vertex_numbers;
-
-KERNEL_FN vertex_numbers path_draw_vertex(const path *p) {
-    sample_set own = sampler_draw(p->key, p->sample, 2 * p->vertices);
-    vec2 plain = sampler_draw_plain(p->key, p->sample, 2 * p->vertices);
-    vec2 direction = sampler_draw_pair(p->key, p->sample, (2 * p->vertices - 1) | 2, p->vertices % 2 == 0);
-    vertex_numbers result = {direction, own.first, own.second.x, own.second.y, plain.x, plain.y};
-    return result;
 }

@@ -63,10 +63,12 @@ KERNEL_FN void lesson_visit(path *p, const frame_view *frame, uint32_t features,
     plan->least_throughput = p->vertices == 1 ? NO_ROULETTE : max_f(0.7f / albedo, 1.2f);
 }
 
-KERNEL_FN vertex_plan path_plan_plainly(const path *p, const scene_view *scene, uint32_t features) {
+KERNEL_FN vertex_plan path_plan_plainly(const path *p, const scene_view *scene, const frame_view *frame,
+                                        uint32_t features) {
     /* Without light samples a vertex costs half as much, so paths are worth following further. */
     float least_throughput = has_feature(scene, features, FEATURE_LIGHTS) ? 0.2f : 0.1f;
-    vertex_plan plan = {path_draw_vertex(p), 1, p->vertices == 1 ? 0.02f : least_throughput, NO_ROULETTE};
+    vertex_plan plan = {numbers_draw(frame->numbers, p->key, p->sample, p->vertices), 1,
+                        p->vertices == 1 ? 0.02f : least_throughput, NO_ROULETTE};
     return plan;
 }
 
@@ -87,7 +89,7 @@ KERNEL_FN void plan_roulette(path *p, uint32_t features, const path_vertex *vert
 KERNEL_FN vertex_plan path_plan(path *p, const scene_view *scene, const frame_view *frame, uint32_t features,
                                 vec3 position, const path_vertex *vertex) {
     const steering_view *steering = &frame->steering;
-    vertex_plan plan = path_plan_plainly(p, scene, features);
+    vertex_plan plan = path_plan_plainly(p, scene, frame, features);
     if (!(features & FEATURE_LIGHTS) || !steering->slots) {
         return plan;
     }

@@ -68,22 +68,23 @@ KERNEL_FN vec2 sobol_pair(uint32_t index, uint32_t key) {
               fraction_from_bits(reverse_bits(owen_scramble(pascal_base2(index), hash_bits(key)))));
 }
 
-KERNEL_FN vec2 sampler_draw_pair(uint32_t pixel_key, uint32_t sample, uint32_t set, bool is_second) {
-    uint32_t key = hash_bits(pixel_key + set * 0x9e3779b9);
-    uint32_t index = reverse_bits(owen_scramble(reverse_bits(sample), key)) & (LIMIT_SAMPLES - 1);
-    return sobol_pair(is_second ? pascal_base4(index) : index, hash_bits(key + 1 + is_second));
+KERNEL_FN uint32_t sampler_set_key(uint32_t pixel_key, uint32_t set) {
+    return hash_bits(pixel_key + set * 0x9e3779b9);
 }
 
-KERNEL_FN sample_set sampler_draw(uint32_t pixel_key, uint32_t sample, uint32_t set) {
-    sample_set result = {sampler_draw_pair(pixel_key, sample, set, false),
-                         sampler_draw_pair(pixel_key, sample, set, true)};
+/* Keeps each aligned run of a power of two together. */
+KERNEL_FN uint32_t sampler_shuffle(uint32_t sample, uint32_t key) {
+    return reverse_bits(owen_scramble(reverse_bits(sample), key)) & (LIMIT_SAMPLES - 1);
+}
+
+KERNEL_FN sample_set sampler_point(uint32_t index, uint32_t key) {
+    sample_set result = {sobol_pair(index, hash_bits(key + 1)), sobol_pair(pascal_base4(index), hash_bits(key + 2))};
     return result;
 }
 
-/* Two numbers that are not stratified, for choices that gain nothing by it. */
-KERNEL_FN vec2 sampler_draw_plain(uint32_t pixel_key, uint32_t sample, uint32_t set) {
-    uint32_t bits = hash_bits(hash_bits(pixel_key + set * 0x9e3779b9) + sample * 0x85ebca77);
-    return v2(fraction_from_bits(bits), fraction_from_bits(hash_bits(bits)));
+KERNEL_FN sample_set sampler_draw(uint32_t pixel_key, uint32_t sample, uint32_t set) {
+    uint32_t key = sampler_set_key(pixel_key, set);
+    return sampler_point(sampler_shuffle(sample, key), key);
 }
 
 /* Makes a choice that is true with this chance, and stretches what is left of `u` so that it can be used again. */

@@ -17,6 +17,7 @@ static channel_pool *channels_of(const device_render *render) {
 
 static bool cuda_open_render(device_render *render, kiln_error *error) {
     cuda_render *self = (cuda_render *)render;
+    render->frame.numbers = ((cuda_device *)render->scene->owner)->numbers;
     self->channel = channel_take(channels_of(render), error);
     if (!self->channel) {
         return false;

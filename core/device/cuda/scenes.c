@@ -37,8 +37,12 @@ size_t device_list_gpus(device_info *out, size_t capacity, kiln_error *why_none)
 static bool cuda_open(device *target, device_info *info, kiln_error *error) {
     cudaMemPool_t pool = NULL;
     uint64_t kept = KEPT_FREE_BYTES;
+    cuda_device *self = (cuda_device *)target;
+    const size_t table_bytes = TABLE_ROWS * sizeof *self->numbers;
     cudaError_t status = cudaSetDevice(0);
-    status = status ? status : channel_pool_open(&((cuda_device *)target)->channels);
+    status = status ? status : channel_pool_open(&self->channels);
+    status = status ? status : cudaMalloc((void **)&self->numbers, table_bytes);
+    status = status ? status : cudaMemcpy(self->numbers, number_table(), table_bytes, cudaMemcpyHostToDevice);
     status = status ? status : cudaDeviceGetDefaultMemPool(&pool, 0);
     status = status ? status : cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept);
     return cuda_check(status, "open the GPU", error) && describe_gpu(0, info, error);
@@ -46,6 +50,7 @@ static bool cuda_open(device *target, device_info *info, kiln_error *error) {
 
 static void cuda_close(device *target) {
     channel_pool_free(&((cuda_device *)target)->channels);
+    (void)cudaFree(((cuda_device *)target)->numbers);
 }
 
 /* If the device has failed, the next call that can say so does. */

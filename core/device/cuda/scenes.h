@@ -3,11 +3,13 @@
 #pragma once
 
 #include "core/device/cuda/channel.h"
+#include "core/device/number_table.h"
 #include "core/device/scene_backend.h"
 
 typedef struct {
     device base;
     channel_pool channels;
+    number_row *numbers; /* A copy of number_table. */
 } cuda_device;
 
 typedef struct {
