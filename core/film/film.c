@@ -7,6 +7,7 @@
 
 #include <isa-l/crc.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define FILM_FORMAT (UINT64_C(3) << 32 | 0x4d464b52) /* "RKFM" */
 
@@ -21,15 +22,26 @@ enum {
 };
 
 enum {
-    PIXELS_FOR_A_THREAD = 1 << 16
+    PIXELS_FOR_A_THREAD = 1 << 16,
+    HUGE_PAGE_BYTES = 2 << 20,
 };
 
 static size_t pixel_count(const film *self) {
     return (size_t)self->label.width * self->label.height;
 }
 
+/* Zeros whose pages are found when they are first written. For a large film, small pages take longer than the sums. */
+static void *allocate_pixels(size_t count, size_t size) {
+    uint8_t *memory = calloc(count, size);
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+    if (memory && count * size > skipped + HUGE_PAGE_BYTES) {
+        (void)madvise(memory + skipped, count * size - skipped, MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
 bool film_allocate(film *self, kiln_error *error) {
-    self->pixels = calloc(pixel_count(self), sizeof *self->pixels);
+    self->pixels = allocate_pixels(pixel_count(self), sizeof *self->pixels);
     return self->pixels || error_no_memory(error);
 }
 
@@ -185,7 +197,7 @@ static void resolve_row(void *context, size_t row) {
 }
 
 float *film_resolve(const film *self, uint32_t channels, kiln_error *error) {
-    resolution job = {self, channels, calloc(pixel_count(self), channels * sizeof(float))};
+    resolution job = {self, channels, allocate_pixels(pixel_count(self), channels * sizeof(float))};
     if (!job.out) {
         error_no_memory(error);
         return NULL;

@@ -28,20 +28,24 @@ static int run_worker(int argc, char **argv) {
     return worker_run(argv[2], kind, 0);
 }
 
+static bool is_role(int argc, char **argv, const char *name, int argument_count) {
+    return argc == argument_count + 2 && strcmp(argv[1], name) == 0;
+}
+
 bool role_run(int argc, char **argv, int *status) {
-    if ((argc == 5 || argc == 6) && strcmp(argv[1], "worker") == 0) {
+    if (is_role(argc, argv, "worker", 3) || is_role(argc, argv, "worker", 4)) {
         *status = parent_connect() ? run_worker(argc, argv) : 1;
-    } else if (argc == 4 && strcmp(argv[1], "relay") == 0) {
+    } else if (is_role(argc, argv, "relay", 2)) {
         *status = parent_connect() ? relay_run(argv[2], argv[3]) : 1;
-    } else if (argc == 3 && strcmp(argv[1], "sweeper") == 0) {
+    } else if (is_role(argc, argv, "sweeper", 1)) {
         *status = sweeper_run(argv[2]);
-    } else if (argc == 3 && strcmp(argv[1], "converter") == 0) {
+    } else if (is_role(argc, argv, "converter", 1)) {
         *status = parent_connect() ? converter_run(argv[2]) : 1;
-    } else if (argc == 3 && strcmp(argv[1], "converters") == 0) {
+    } else if (is_role(argc, argv, "converters", 1)) {
         *status = nursery_run() && parent_connect() ? converter_run(argv[2]) : 1;
-    } else if (argc == 3 && strcmp(argv[1], "monitor") == 0) {
+    } else if (is_role(argc, argv, "monitor", 1)) {
         *status = parent_connect() ? monitor_run(argv[2]) : 1;
-    } else if (argc == 2 && strcmp(argv[1], "gpus") == 0) {
+    } else if (is_role(argc, argv, "gpus", 0)) {
         *status = parent_connect() ? list_gpus() : 1;
     } else {
         return false;

@@ -1,5 +1,6 @@
 /* A converter's work on the frames of a scene. */
 #include "core/accel/bvh_file.h"
+#include "core/base/background.h"
 #include "core/batch/stock.h"
 #include "core/denoise/denoise.h"
 #include "core/flatten/flatten.h"
@@ -21,15 +22,19 @@ static bool import(const char *root, const convert_order *order, job_document *d
            (!order->with_bvh || bvh_file_build(scene.text, path_join(folder, "bvh").text, error));
 }
 
-/* A finished job keeps its films as one, to render on from. If that cannot be written, or the job was cut short,
- * it keeps them apart. */
-static void join_films(const char *root, const convert_order *order, const film *total, uint32_t number) {
-    const picture_target *target = &order->target;
+/* A finished job keeps its films as one, to render on from, which is written while the picture is made. If it cannot
+ * be, or the job was cut short, it keeps them apart. */
+typedef struct {
+    const film *total;
+    file_path path;
+    bool is_written;
+    background writer;
+} joined_film;
+
+static void write_joined(void *context) {
+    joined_film *self = context;
     kiln_error ignored;
-    if (!target->durable ||
-        (order->steps && film_write(total, path_of_film(root, &target->job, number).text, true, &ignored))) {
-        films_remove(root, &target->job, number);
-    }
+    self->is_written = film_write(self->total, self->path.text, true, &ignored);
 }
 
 static bool paint_from_films(const char *root, const convert_order *order, const job_view *view, kiln_error *error) {
@@ -40,14 +45,22 @@ static bool paint_from_films(const char *root, const convert_order *order, const
     bool ok = order->steps
                   ? films_inherit(root, job, order->steps, &total, &number, error)
                   : film_allocate(&total, error) && films_gather(root, job, FILMS_TO_LOOK_AT, &total, &number, error);
+    joined_film joined = {.total = &total, .path = path_of_film(root, job, number)};
+    if (ok && order->steps && order->target.durable) {
+        background_start(&joined.writer, write_joined, &joined);
+    }
     float *pixels = ok ? film_resolve(&total, render_channels(render), error) : NULL;
     picture image = {render->width, render->height, render_channels(render), pixels, PIXEL_FLOAT32};
     ok = pixels &&
          (!order->denoises || denoise_picture(path_in_scene(root, &order->scene, "scene").text, view, pixels, error));
     if (order->task == CONVERT_PREVIEW) {
         ok = ok && picture_write_preview(&image, render, order->preview_width, path_of_preview(root, job).text, error);
-    } else if ((ok = ok && picture_store(root, &order->target, render, pixels, error))) {
-        join_films(root, order, &total, number);
+    } else {
+        ok = ok && picture_store(root, &order->target, render, pixels, error);
+    }
+    background_await(&joined.writer);
+    if (joined.is_written || (ok && order->task == CONVERT_MERGE && !order->target.durable)) {
+        films_remove(root, job, number);
     }
     free(pixels);
     film_free(&total);

@@ -8,6 +8,7 @@ import shutil
 import signal
 import stat
 import subprocess
+import sys
 import tarfile
 import time
 from pathlib import Path
@@ -250,6 +251,29 @@ def test_local_devices_serve_while_a_request_is_pending_and_it_is_withdrawn(clus
         wait_for(lambda: states(client) == ["asleep", "asleep"], "the pool to sleep")
 
 
+RENAME_MODEL = """
+import base64, sys
+for line in sys.stdin.buffer:
+    if line.startswith(b"kiln:"):
+        line = b"kiln:" + base64.b64encode(base64.b64decode(line[5:]).replace(b"CPU", b"XPU")) + b"\\n"
+    sys.stdout.buffer.write(line)
+    sys.stdout.flush()
+"""
+
+
+@pytest.mark.parametrize("mixes", ["no", "yes"])
+def test_a_job_spreads_to_another_model_only_if_that_is_allowed(cluster, tmp_path, mixes):
+    (tmp_path / "rename.py").write_text(RENAME_MODEL)
+    program = script(tmp_path / "kilnd", f'{KILND} "$@" | {sys.executable} {tmp_path}/rename.py')
+    settings = {"slurm_workers": 1, "slurm_program": program, "slurm_mix_models": mixes, "slurm_idle_exit": "500 ms"}
+    with cluster.daemon(**settings, **EAGER) as daemon:
+        client = daemon.client
+        job = client.submit(scenes.ENDLESS, width=64, height=64)
+        wait_for(lambda: remote(client)[0]["model"] == "XPU", "a worker")
+        wait_for(lambda: len(client.job(job)["devices"]) == 2 or states(client) == ["asleep"], "it to join or leave")
+        assert client.job(job)["devices"] == (["cpu", "slurm.1"] if mixes == "yes" else ["cpu"])
+
+
 def test_a_stuck_spool_delays_neither_the_api_nor_a_job(cluster, local):
     document = lasting(local, scenes.still_life(width=96, height=64, samples=64), 3)
     with cluster.daemon(slurm_workers=1, **EAGER) as daemon:
@@ -335,3 +359,18 @@ def test_slurm_gets_the_settings_and_chooses_the_gpu(cluster, tmp_path):
     environment = (tmp_path / "environment").read_text().splitlines()
     assert "CUDA_VISIBLE_DEVICES=0" in environment
     assert "SECRET=1" not in environment
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--slurm-workers=2"], "needs slurm_spool"),
+        (["--slurm-workers=128", "--slurm-spool=/spool", "--devices=cpu"], "at most 128 devices"),
+        (["--slurm-options=--mem 32G"], "options such as --mem=32G"),
+        (["--devices=none"], "only with slurm_workers"),
+    ],
+)
+def test_wrong_settings_are_refused(options, words):
+    outcome = subprocess.run([KILND, "--check-config", *options], capture_output=True, text=True)
+    assert outcome.returncode == 2
+    assert words in outcome.stderr
