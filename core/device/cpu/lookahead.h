@@ -25,7 +25,7 @@ KERNEL_FN void lookahead_fetch_texels(const scene_view *scene, uint32_t features
 
 KERNEL_FN void lookahead_fetch_hits(const scene_view *scene, uint32_t features, const ray_query *queries,
                                     uint32_t count) {
-    uint32_t hits[RAY_BATCH];
+    uint32_t hits[RAY_BATCH] = {0};
     uint32_t hit_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         hits[hit_count] = i;

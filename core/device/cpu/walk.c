@@ -18,7 +18,7 @@ enum {
     STEP_LEAVE_INSTANCE = LINK_KIND_COUNT,
     STEP_COUNT,
     SLOT_MASK = TREE_WIDTH - 1,
-    STACK_FLOOR = TREE_WIDTH,     /* Entries that end the walk. */
+    STACK_FLOOR = TREE_WIDTH,     /* Entries that `pop` may look at. The top one ends the walk. */
     STACK_SPARE = 1 + TREE_WIDTH, /* For leaving an instance, and for what is written past the top. */
     FETCH_AHEAD = 16,             /* Rays. */
     CACHE_LINE = 64,
@@ -90,6 +90,7 @@ KERNEL_FN uint32_t pop(ray_walk *walk, bool any_hit) {
         depth -= __builtin_clz(~beyond << (32 - TREE_WIDTH) | 1u << (31 - TREE_WIDTH));
     }
     walk->depth = --depth;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a walk ends at the top entry of its stack's floor.
     walk->step = walk->links[depth][walk->keys[depth] & SLOT_MASK];
     return link_kind_of(walk->step);
 }
