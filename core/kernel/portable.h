@@ -58,6 +58,7 @@ KERNEL_FN void shared_sum_add(uint64_t *sum, uint64_t amount) { film_sum_add(sum
 #else
 
 #include <Random123/philox.h>
+#include <stdatomic.h>
 
 #define KERNEL_FN static inline __attribute__((always_inline))
 #define KERNEL_CALL static __attribute__((noinline, unused))
@@ -92,7 +93,9 @@ KERNEL_FN uint32_t philox(uint32_t counter, uint32_t key) {
 
 /* On the CPU, one thread at a time has a pixel. */
 KERNEL_FN void film_sum_add(uint64_t *sum, uint64_t amount) { *sum += amount; }
-KERNEL_FN void shared_sum_add(uint64_t *sum, uint64_t amount) { __atomic_fetch_add(sum, amount, __ATOMIC_RELAXED); }
+KERNEL_FN void shared_sum_add(uint64_t *sum, uint64_t amount) {
+    atomic_fetch_add_explicit((_Atomic uint64_t *)sum, amount, memory_order_relaxed);
+}
 
 #endif
 /* clang-format on */

@@ -67,7 +67,8 @@ KERNEL_FN void pyramid_fill_small(vec4 *blocks, float *weights, int side) {
         KERNEL_UNROLL
         for (int i = 0; i < across * across; i++) {
             const float *upper = &weights[i / across * 4 * across + i % across * 2];
-            vec4 block = {v3(upper[0], upper[1], upper[2 * across]), upper[2 * across + 1]};
+            const float *lower = upper + across + across;
+            vec4 block = {v3(upper[0], upper[1], lower[0]), lower[1]};
             blocks[(across * across - 1) / 3 + i] = block;
             weights[i] = (block.xyz.x + block.xyz.y) + (block.xyz.z + block.w);
         }

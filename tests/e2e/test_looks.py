@@ -303,7 +303,7 @@ def test_intrinsics_put_a_point_where_opencv_does(client):
 
 def test_orbit_and_zoom_work_about_the_automatic_framing(client):
     def covered(**camera):
-        return client.render(scenes.of(card(WHITE), camera=camera), transparent=True, samples=16)[..., 3].sum()
+        return client.render(scenes.of(card(WHITE), camera=camera), transparent=True, samples=256)[..., 3].sum()
 
     assert covered(orbit=[0, 0], zoom=0.5) == pytest.approx(covered(orbit=[0, 0]) / 4, rel=0.02)
     assert covered(orbit=[90, 0]) == 0
