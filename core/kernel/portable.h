@@ -94,7 +94,8 @@ KERNEL_FN uint32_t philox(uint32_t counter, uint32_t key) {
 /* On the CPU, one thread at a time has a pixel. */
 KERNEL_FN void film_sum_add(uint64_t *sum, uint64_t amount) { *sum += amount; }
 KERNEL_FN void shared_sum_add(uint64_t *sum, uint64_t amount) {
-    atomic_fetch_add_explicit((_Atomic uint64_t *)sum, amount, memory_order_relaxed);
+    void *shared = sum;
+    atomic_fetch_add_explicit((_Atomic uint64_t *)shared, amount, memory_order_relaxed);
 }
 
 #endif
