@@ -1,34 +1,31 @@
 #include "core/accel/binary_tree.h"
 
+#include "core/accel/pairs.h"
 #include "core/accel/split.h"
-#include "core/base/parallel.h"
 
 #include <stdlib.h>
 
 /* What a test costs a GPU, in visits to a wide node. */
-#define SHAPE_COST 0.6f
+#define SHAPE_COST 1.0f
 #define INSTANCE_COST 8.0f
+/* A fork that is less than this part of a node's side is not opened up in it: the node's grid would blur its parts. */
+#define LEAST_OPENED_SIDE 0.04f
 
 enum {
-    BLOCK_PIECES = 1 << 15,
     ALWAYS_SPLIT_TRIANGLES = 500000,
     ALWAYS_SPLIT_OF_MANY = 20000,
     SAMPLE_SIZE = 4096,
     LOOSE_BOX_RATIO = 32,
 };
 
-static float half_area(float_box box) {
-    vec3 size = v3_sub(box.high, box.low);
-    return size.x * size.y + size.y * size.z + size.z * size.x;
-}
-
 static void *create_leaf(RTCThreadLocalAllocator allocator, const struct RTCBuildPrimitive *pieces, size_t count,
                          void *context) {
     (void)count;
-    (void)context;
+    uint32_t mate = ((const piece_source *)context)->mates[pieces->primID];
     binary_node *leaf = rtcThreadLocalAlloc(allocator, sizeof *leaf, alignof(binary_node));
     if (leaf) {
-        *leaf = (binary_node){1, pieces->primID, pieces->geomID & 1 ? INSTANCE_COST : SHAPE_COST};
+        *leaf = (binary_node){mate == NO_INDEX ? 1 : 2, pieces->primID, mate,
+                              pieces->geomID & 1 ? INSTANCE_COST : SHAPE_COST};
     }
     return leaf;
 }
@@ -49,8 +46,8 @@ static void set_boxes(void *node, const struct RTCBounds **bounds, unsigned coun
 }
 
 static float branch_cost(const binary_branch *branch, int slots) {
-    return branch->node->count == 1 ? half_area(branch->box) * branch->node->test_cost
-                                    : ((const binary_fork *)branch->node)->costs[slots - 1];
+    return binary_is_fork(branch->node) ? ((const binary_fork *)branch->node)->costs[slots - 1]
+                                        : float_box_half_area(branch->box) * branch->node->test_cost;
 }
 
 /* Finds the best way to deal this many slots out to the two branches, and returns its cost. */
@@ -66,12 +63,20 @@ static float deal_slots(binary_fork *fork, int slots) {
     return least;
 }
 
+static float_box box_of_fork(const binary_node *head) {
+    const binary_branch *branches = ((const binary_fork *)head)->branches;
+    return float_box_join(branches[0].box, branches[1].box);
+}
+
 int binary_gather_children(binary_branch parent, binary_branch children[BVH_WIDTH]) {
     int slots[BVH_WIDTH] = {BVH_WIDTH};
     int count = 1;
     children[0] = parent;
+    children[0].box = binary_is_fork(parent.node) ? box_of_fork(parent.node) : parent.box;
+    float least_side = LEAST_OPENED_SIDE * float_box_longest_side(children[0].box);
     for (int i = 0; i < count; i++) {
-        while (slots[i] > 1 && children[i].node->count > 1) {
+        while (slots[i] > 1 && binary_is_fork(children[i].node) &&
+               float_box_longest_side(children[i].box) >= least_side) {
             const binary_fork *fork = (const binary_fork *)children[i].node;
             int first = fork->first_slots[slots[i] - 1];
             if (first) {
@@ -106,9 +111,9 @@ static void set_branches(void *node, void **children, unsigned count, void *cont
     }
     fork->branches[0].node = first;
     fork->branches[1].node = second;
-    fork->head = (binary_node){first->count + second->count, 0, first->test_cost + second->test_cost};
+    fork->head = (binary_node){first->count + second->count, NO_INDEX, NO_INDEX, first->test_cost + second->test_cost};
 
-    float area = half_area(float_box_join(fork->branches[0].box, fork->branches[1].box));
+    float area = float_box_half_area(box_of_fork(&fork->head));
     float as_node = area + deal_slots(fork, BVH_WIDTH);
     float as_leaf = area * fork->head.test_cost;
     bool is_wide_leaf = fork->head.count <= BVH_LEAF_SIZE && as_leaf <= as_node;
@@ -124,24 +129,6 @@ static void set_branches(void *node, void **children, unsigned count, void *cont
     fork->wide_node_count = is_wide_leaf ? 0 : count_wide_nodes(fork);
 }
 
-typedef struct {
-    const primitive *primitives;
-    size_t count;
-    struct RTCBuildPrimitive *pieces;
-} piece_list;
-
-static void bound_block(void *context, size_t block) {
-    const piece_list *list = context;
-    for (size_t i = block * BLOCK_PIECES; i < (block + 1) * BLOCK_PIECES && i < list->count; i++) {
-        dbox exact = primitive_bounds(&list->primitives[i]);
-        vec3 low = vec3_below(exact.min);
-        vec3 high = vec3_above(exact.max);
-        unsigned is_instance = (list->primitives[i].tags & TAG_INSTANCE) != 0; /* As its geomID, for create_leaf. */
-        list->pieces[i] =
-            (struct RTCBuildPrimitive){low.x, low.y, low.z, is_instance, high.x, high.y, high.z, (uint32_t)i};
-    }
-}
-
 /* Looking for splits makes a build several times as long. A scan or a fine grid gains nothing by them, so a large mesh
  * is split only if a sample finds many boxes far larger than the typical triangle. */
 static bool is_worth_splitting(const prototype *run, const primitive *primitives, split_rule rule) {
@@ -154,7 +141,7 @@ static bool is_worth_splitting(const prototype *run, const primitive *primitives
         const primitive *shape = &primitives[(uint64_t)(i * 2654435769u) * run->triangle_count >> 32];
         dvec3 normal = dvec3_cross(dvec3_from(v3_sub(shape->b, shape->a)), dvec3_from(v3_sub(shape->c, shape->a)));
         dbox box = primitive_bounds(shape);
-        box_areas[i] = half_area((float_box){vec3_from(box.min), vec3_from(box.max)});
+        box_areas[i] = float_box_half_area((float_box){vec3_from(box.min), vec3_from(box.max)});
         log_area += log(dvec3_length(normal) + 1e-30) / SAMPLE_SIZE;
     }
     double loose_area = LOOSE_BOX_RATIO * exp(log_area);
@@ -165,11 +152,29 @@ static bool is_worth_splitting(const prototype *run, const primitive *primitives
     return loose_count > SAMPLE_SIZE / 100;
 }
 
-static float_box box_of_root(const binary_node *root, const struct RTCBuildPrimitive *only) {
-    const binary_branch *branches = ((const binary_fork *)root)->branches;
-    return root->count > 1 ? float_box_join(branches[0].box, branches[1].box)
-                           : (float_box){v3(only->lower_x, only->lower_y, only->lower_z),
-                                         v3(only->upper_x, only->upper_y, only->upper_z)};
+static bool build_from_pieces(RTCDevice embree, const piece_source *source, struct RTCBuildPrimitive *pieces,
+                              size_t count, bool splits, binary_tree *out, kiln_error *error) {
+    out->memory = rtcNewBVH(embree);
+    struct RTCBuildArguments settings = rtcDefaultBuildArguments();
+    settings.buildQuality = splits ? RTC_BUILD_QUALITY_HIGH : RTC_BUILD_QUALITY_MEDIUM;
+    settings.maxDepth = 256;
+    settings.maxLeafSize = 1;
+    settings.bvh = out->memory;
+    settings.primitives = pieces;
+    settings.primitiveCount = count;
+    settings.primitiveArrayCapacity = splits ? 2 * count : count;
+    settings.createNode = create_fork;
+    settings.setNodeChildren = set_branches;
+    settings.setNodeBounds = set_boxes;
+    settings.createLeaf = create_leaf;
+    settings.splitPrimitive = split_piece;
+    settings.userPtr = (void *)source;
+    out->root.node = rtcBuildBVH(&settings);
+    bool ok = embree_check(embree, error);
+    if (ok && out->root.node) {
+        out->root.box = binary_is_fork(out->root.node) ? box_of_fork(out->root.node) : float_box_of_piece(pieces);
+    }
+    return ok;
 }
 
 bool binary_tree_build(RTCDevice embree, const prototype *run, const primitive *primitives, split_rule rule,
@@ -180,33 +185,13 @@ bool binary_tree_build(RTCDevice embree, const prototype *run, const primitive *
     }
     /* A ray would walk a split instance once for each piece. */
     bool splits = rule != SPLIT_NEVER && !run->instance_count && is_worth_splitting(run, primitives, rule);
-    size_t capacity = splits ? 2 * count : count;
-    struct RTCBuildPrimitive *pieces = aligned_alloc(alignof(struct RTCBuildPrimitive), capacity * sizeof *pieces);
-    if (!pieces) {
-        return error_no_memory(error);
-    }
-    parallel_for((count + BLOCK_PIECES - 1) / BLOCK_PIECES, 0, bound_block, &(piece_list){primitives, count, pieces});
-    out->memory = rtcNewBVH(embree);
-    struct RTCBuildArguments settings = rtcDefaultBuildArguments();
-    settings.buildQuality = splits ? RTC_BUILD_QUALITY_HIGH : RTC_BUILD_QUALITY_MEDIUM;
-    settings.maxDepth = 256;
-    settings.maxLeafSize = 1;
-    settings.bvh = out->memory;
-    settings.primitives = pieces;
-    settings.primitiveCount = count;
-    settings.primitiveArrayCapacity = capacity;
-    settings.createNode = create_fork;
-    settings.setNodeChildren = set_branches;
-    settings.setNodeBounds = set_boxes;
-    settings.createLeaf = create_leaf;
-    settings.splitPrimitive = split_piece;
-    settings.userPtr = (void *)primitives;
-    out->root.node = rtcBuildBVH(&settings);
-    bool ok = embree_check(embree, error);
-    if (ok && out->root.node) {
-        out->root.box = box_of_root(out->root.node, pieces);
-    }
+    struct RTCBuildPrimitive *pieces = embree_pieces(primitives, count, splits ? 2 * count : count);
+    uint32_t *mates = malloc(count * sizeof *mates);
+    bool ok = pieces && mates ? build_from_pieces(embree, &(piece_source){primitives, mates}, pieces,
+                                                  pairs_join(run, primitives, pieces, mates), splits, out, error)
+                              : error_no_memory(error);
     free(pieces);
+    free(mates);
     return ok;
 }
 

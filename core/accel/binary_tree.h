@@ -1,18 +1,16 @@
-/* A binary BVH from Embree's SAH builder, with one primitive to a leaf. Each fork also knows the cheapest way to lay
- * its subtree out in wide nodes (Ylitie, Karras and Laine 2017, section 3.2). */
+/* A binary BVH from Embree's SAH builder, with a primitive or a pair of triangles to a leaf. Each fork also knows the
+ * cheapest way to lay its subtree out in wide nodes (Ylitie, Karras and Laine 2017, section 3.2). */
 #pragma once
 
 #include "core/accel/embree.h"
+#include "core/accel/float_box.h"
 #include "core/flatten/scene_file.h"
 #include "core/kernel/bvh.h"
 
 typedef struct {
-    vec3 low, high;
-} float_box;
-
-typedef struct {
-    uint32_t count;     /* Of primitives below it. If that is over 1, it is the head of a binary_fork. */
-    uint32_t primitive; /* A leaf's, counted from the prototype's first. */
+    uint32_t count;     /* Of primitives below it. */
+    uint32_t primitive; /* A leaf's, counted from the prototype's first. NO_INDEX in the head of a binary_fork. */
+    uint32_t mate;      /* A leaf's second, if its count is 2. */
     float test_cost;    /* Of testing all of them, in visits to a wide node. */
 } binary_node;
 
@@ -52,14 +50,10 @@ void binary_tree_free(binary_tree *tree);
 /* Returns how many children the wide node for this branch has. */
 int binary_gather_children(binary_branch parent, binary_branch children[BVH_WIDTH]);
 
+static inline bool binary_is_fork(const binary_node *node) {
+    return node->primitive == NO_INDEX;
+}
+
 static inline uint32_t binary_wide_node_count(const binary_node *node) {
-    return node->count > 1 ? ((const binary_fork *)node)->wide_node_count : 0;
-}
-
-static inline float_box float_box_join(float_box a, float_box b) {
-    return (float_box){v3_min(a.low, b.low), v3_max(a.high, b.high)};
-}
-
-static inline float v3_component(vec3 v, unsigned axis) {
-    return (const float[]){v.x, v.y, v.z}[axis];
+    return binary_is_fork(node) ? ((const binary_fork *)node)->wide_node_count : 0;
 }

@@ -56,7 +56,7 @@ static bool add_group(RTCDevice embree, const scene_file *scene, uint32_t first,
 bool scene_tree_join(bvh_node roots[WORLD_COUNT], uint32_t first_node, tree_depths depths, bvh_node *top,
                      kiln_error *error) {
     bool has_both = roots[WORLD_FIXED].contents && roots[WORLD_LOOSE].contents;
-    if (has_both + depths.world + (depths.prototype ? BVH_INSTANCE_STACK + depths.prototype : 0) > BVH_STACK_SIZE) {
+    if (has_both + depths.world + depths.prototype > BVH_STACK_SIZE) {
         return wide_tree_refuse_depth(error);
     }
     *top =

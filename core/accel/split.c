@@ -1,7 +1,5 @@
 #include "core/accel/split.h"
 
-#include "core/kernel/scene.h"
-
 #include <string.h>
 
 /* X, y and z, with a lane to spare. */
@@ -47,15 +45,10 @@ static inline void store_clipped(lane_box part, lane_box limit, struct RTCBounds
 }
 
 /* Embree calls this dozens of times for each triangle, so it has no branch that depends on where the plane falls. */
-void split_piece(const struct RTCBuildPrimitive *piece, unsigned axis, float position, struct RTCBounds *below,
-                 struct RTCBounds *above, void *context) {
-    const primitive *shape = (const primitive *)context + piece->primID;
+static inline void include_halves(const primitive *shape, unsigned axis, float position, lane_box *lower,
+                                  lane_box *upper) {
     const lanes corners[4] = {lanes_of(shape->a), lanes_of(shape->b), lanes_of(shape->c), lanes_of(shape->a)};
     const lanes zero = {0};
-    lane_box whole = {{piece->lower_x, piece->lower_y, piece->lower_z},
-                      {piece->upper_x, piece->upper_y, piece->upper_z}};
-    lane_box lower = {zero + INFINITY, zero - INFINITY};
-    lane_box upper = lower;
     for (int i = 0; i < 3; i++) {
         lanes from = corners[i];
         lanes edge = corners[i + 1] - from;
@@ -65,8 +58,24 @@ void split_piece(const struct RTCBuildPrimitive *piece, unsigned axis, float pos
         /* More than the rounding of the cut, even after its own. */
         lanes slack = lanes_max(edge, -edge) * 0x1p-21f + lanes_max(cut, -cut) * 0x1p-22f;
         lane_mask crosses = (start > zero) ^ (end > zero);
-        lower = include_if(crosses, include_if(start <= zero, lower, from, from), cut - slack, cut + slack);
-        upper = include_if(crosses, include_if(start > zero, upper, from, from), cut - slack, cut + slack);
+        *lower = include_if(crosses, include_if(start <= zero, *lower, from, from), cut - slack, cut + slack);
+        *upper = include_if(crosses, include_if(start > zero, *upper, from, from), cut - slack, cut + slack);
+    }
+}
+
+void split_piece(const struct RTCBuildPrimitive *piece, unsigned axis, float position, struct RTCBounds *below,
+                 struct RTCBounds *above, void *context) {
+    const piece_source *source = context;
+    const primitive *shape = &source->primitives[piece->primID];
+    uint32_t mate = source->mates[piece->primID];
+    const lanes zero = {0};
+    lane_box whole = {{piece->lower_x, piece->lower_y, piece->lower_z},
+                      {piece->upper_x, piece->upper_y, piece->upper_z}};
+    lane_box lower = {zero + INFINITY, zero - INFINITY};
+    lane_box upper = lower;
+    include_halves(shape, axis, position, &lower, &upper);
+    if (mate != NO_INDEX) {
+        include_halves(&source->primitives[mate], axis, position, &lower, &upper);
     }
     bool is_sphere = shape->tags & TAG_SPHERE;
     lane_mask on_axis = (lane_mask){0, 1, 2, 3} == (int32_t)axis;

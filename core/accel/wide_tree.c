@@ -2,12 +2,10 @@
  * place is known before it is written, and threads can write them apart. */
 #include "core/accel/wide_tree.h"
 
+#include "core/accel/pairs.h"
 #include "core/base/parallel.h"
 
 #include <stdlib.h>
-
-/* Boxes grow by this many grid steps, which covers the rounding of a test against the biased grid. */
-#define GRID_MARGIN (1.0 / 64)
 
 enum {
     MOST_TASKS = 1024,
@@ -55,22 +53,25 @@ static void assign_slots(float_box box, const binary_branch *children, int count
     }
 }
 
-/* Writes one axis's planes. The grid reaches past the box by half a step, and by the rounding of its origin. */
-static void quantize_axis(bvh_node *node, float_box box, const binary_branch slots[BVH_WIDTH], unsigned axis,
-                          float *origin, float *step) {
-    double low = v3_component(box.low, axis);
-    double high = v3_component(box.high, axis);
-    float least_step = float_above((high - low + 0x1p-21 * fabs(low) + 1e-25) / 253);
-    *step = float_from_bits((float_bits(least_step) + 0xffff) & 0xffff0000);
-    *origin = float_below(low - (BVH_GRID_BIAS + 0.5) * *step);
-    double start = *origin + (double)BVH_GRID_BIAS * *step;
-    for (int slot = 0; slot < BVH_WIDTH; slot++) {
-        if (slots[slot].node) {
-            double first = floor((v3_component(slots[slot].box.low, axis) - start) / *step - GRID_MARGIN);
-            double last = ceil((v3_component(slots[slot].box.high, axis) - start) / *step + GRID_MARGIN);
-            node->planes[axis][0][slot / 4] |= (uint32_t)first << 8 * (slot % 4);
-            node->planes[axis][1][slot / 4] |= (uint32_t)last << 8 * (slot % 4);
-        }
+/* The grid reaches past the box by the margin, and by the rounding of its origin. */
+static void fit_grid(bvh_node *node, float_box box) {
+    dvec3 size = dvec3_sub(dvec3_from(box.high), dvec3_from(box.low));
+    double side = dvec3_largest(size) + 0x1p-21 * v3_largest(v3_abs(box.low)) + 1e-20;
+    node->scale = float_below((UINT8_MAX - 3 * BVH_MARGIN) * BVH_CELL / side);
+    double margin = 1.01 * BVH_MARGIN * BVH_CELL;
+    node->origin =
+        vec3_below(dvec3_sub(dvec3_scale(dvec3_from(box.low), node->scale), (dvec3){margin, margin, margin}));
+}
+
+static double cells_to(const bvh_node *node, vec3 point, unsigned axis) {
+    return ((double)v3_component(point, axis) * node->scale - v3_component(node->origin, axis)) / BVH_CELL;
+}
+
+static void write_box(bvh_node *node, int slot, float_box box) {
+    for (unsigned axis = 0; axis < 3; axis++) {
+        uint32_t low = (uint32_t)(cells_to(node, box.low, axis) - BVH_MARGIN);
+        uint32_t high = (uint32_t)(cells_to(node, box.high, axis) + BVH_MARGIN) + 1;
+        node->planes[axis][slot % 4] |= (low | high << 16) << 8 * (slot / 4);
     }
 }
 
@@ -82,11 +83,12 @@ static bvh_node node_of(const binary_branch *children, int count, binary_branch 
     }
     assign_slots(box, children, count, slots);
     bvh_node node = {0};
-    vec2 step;
-    quantize_axis(&node, box, slots, 0, &node.origin.x, &step.x);
-    quantize_axis(&node, box, slots, 1, &node.origin.y, &step.y);
-    quantize_axis(&node, box, slots, 2, &node.origin.z, &node.step_z);
-    node.step_xy = float_bits(step.x) | float_bits(step.y) >> 16;
+    fit_grid(&node, box);
+    for (int slot = 0; slot < BVH_WIDTH; slot++) {
+        if (slots[slot].node) {
+            write_box(&node, slot, slots[slot].box);
+        }
+    }
     return node;
 }
 
@@ -110,15 +112,29 @@ static bool make_room(wide_tree *tree, size_t node_count, size_t primitive_count
 
 /* Returns the leaf's bits of a node's `contents`, as for slot 0. */
 static uint32_t write_leaf(const binary_node *leaf, const primitive *primitives, primitive *out) {
-    static_assert(BVH_LEAF_SIZE == 2, "a leaf is one primitive or one fork");
-    if (leaf->count == 1) {
-        *out = primitives[leaf->primitive];
-        return 1;
+    static_assert(BVH_LEAF_SIZE == 2, "a leaf is one primitive, a pair, or a fork of two primitives");
+    if (binary_is_fork(leaf)) {
+        for (int i = 0; i < 2; i++) {
+            out[i] = primitives[((const binary_fork *)leaf)->branches[i].node->primitive];
+        }
+        return BVH_FIRST | BVH_SECOND;
     }
-    for (int i = 0; i < 2; i++) {
-        out[i] = primitives[((const binary_fork *)leaf)->branches[i].node->primitive];
+    if (leaf->count == 2) {
+        pair_write(&primitives[leaf->primitive], &primitives[leaf->mate], out);
+        return BVH_FIRST | BVH_MATE;
     }
-    return 3;
+    *out = primitives[leaf->primitive];
+    return BVH_FIRST;
+}
+
+/* Those of a written leaf's bits that stand for something flat. */
+static uint32_t flat_parts(uint32_t bits, const primitive *written) {
+    if (bits & BVH_MATE) {
+        return pair_is_flat(written) ? BVH_FIRST : 0;
+    }
+    const uint32_t not_flat = TAG_SPHERE | TAG_INSTANCE;
+    return (written[0].tags & not_flat ? 0 : BVH_FIRST) |
+           (bits & BVH_SECOND && !(written[1].tags & not_flat) ? BVH_SECOND : 0);
 }
 
 /* Writes the subtree's own node and that node's primitives. Returns how many subtrees it left in `below`. */
@@ -135,8 +151,10 @@ static size_t write_node(const layout *work, subtree parent, subtree below[BVH_W
             node.contents |= 1u << (BVH_NODE_SHIFT + slot);
             below[count++] = (subtree){.branch = slots[slot], .node = next_node++, .level = parent.level + 1};
         } else if (child) {
-            node.contents |= write_leaf(child, work->primitives, &work->tree->primitives[next_primitive])
-                             << BVH_LEAF_SIZE * slot;
+            primitive *written = &work->tree->primitives[next_primitive];
+            uint32_t bits = write_leaf(child, work->primitives, written);
+            node.contents |= bits << bvh_leaf_shift(slot);
+            node.flat |= flat_parts(bits, written) << bvh_leaf_shift(slot);
             next_primitive += child->count;
         }
     }
@@ -209,13 +227,18 @@ void wide_tree_free(wide_tree *tree) {
 }
 
 static float_box box_of_node(const bvh_node *node) {
-    const double steps[] = {float_from_bits(node->step_xy & 0xffff0000), float_from_bits(node->step_xy << 16),
-                            node->step_z};
     double ends[2][3];
     for (unsigned axis = 0; axis < 3; axis++) {
-        /* The grid was made to fit the node, so its outermost planes are as good as any. */
-        ends[0][axis] = v3_component(node->origin, axis) + BVH_GRID_BIAS * steps[axis];
-        ends[1][axis] = ends[0][axis] + UINT8_MAX * steps[axis];
+        uint32_t low = UINT8_MAX;
+        uint32_t high = 0;
+        for (int slot = 0; slot < BVH_WIDTH; slot++) {
+            uint32_t planes = node->planes[axis][slot % 4] >> 8 * (slot / 4);
+            bool is_used = node->contents & bvh_slot_bits(slot);
+            low = is_used && (planes & 255) < low ? planes & 255 : low;
+            high = is_used && (planes >> 16 & 255) > high ? planes >> 16 & 255 : high;
+        }
+        ends[0][axis] = (v3_component(node->origin, axis) + low * (double)BVH_CELL) / node->scale;
+        ends[1][axis] = (v3_component(node->origin, axis) + high * (double)BVH_CELL) / node->scale;
     }
     return (float_box){vec3_below((dvec3){ends[0][0], ends[0][1], ends[0][2]}),
                        vec3_above((dvec3){ends[1][0], ends[1][1], ends[1][2]})};

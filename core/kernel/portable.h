@@ -36,16 +36,10 @@ KERNEL_FN float float_from_bits(uint32_t bits) { return __uint_as_float(bits); }
 KERNEL_FN uint32_t float_bits(float x) { return __float_as_uint(x); }
 KERNEL_FN uint32_t count_bits(uint32_t x) { return __popc(x); }
 KERNEL_FN uint32_t reverse_bits(uint32_t x) { return __brev(x); }
-/* An instruction holds one literal. Were this one, each selector would need an instruction of its own. */
-static __constant__ uint32_t bits_of_32768 = 0x47000000;
-KERNEL_FN float byte_plus_32768(uint32_t word, int byte) {
-    return float_from_bits(__byte_perm(word, bits_of_32768, 0x7404 | byte << 4));
-}
 
-/* Floats that are not negative compare as their bits do, and recent cards order three integers at once. */
-KERNEL_FN bool slabs_overlap(float near_x, float near_y, float near_z, float far_x, float far_y, float far_z, float end) {
-    int entry = __vimax3_s32_relu(float_bits(near_x), float_bits(near_y), float_bits(near_z));
-    return entry <= __vimin3_s32(float_bits(far_x), float_bits(far_y), float_bits(far_z)) && entry <= (int)float_bits(end);
+/* Whether some are above 0 or some below, but not both. Recent cards order three integers at once. */
+KERNEL_FN bool signs_agree(float a, float b, float c) {
+    return (__vimax3_s32(float_bits(a), float_bits(b), float_bits(c)) > 0) != (__vimax3_u32(float_bits(a), float_bits(b), float_bits(c)) > 0x80000000);
 }
 
 KERNEL_FN uint32_t philox(uint32_t counter, uint32_t key) {
@@ -81,11 +75,8 @@ KERNEL_FN uint32_t reverse_bits(uint32_t x) {
     x = (x & 0x33333333) << 2 | (x >> 2 & 0x33333333);
     return __builtin_bswap32((x & 0x0f0f0f0f) << 4 | (x >> 4 & 0x0f0f0f0f));
 }
-KERNEL_FN float byte_plus_32768(uint32_t word, int byte) { return (float)(32768 + (word >> 8 * byte & 255)); }
 
-KERNEL_FN bool slabs_overlap(float near_x, float near_y, float near_z, float far_x, float far_y, float far_z, float end) {
-    return max_f(max_f(near_x, near_y), max_f(near_z, 0)) <= min_f(min_f(far_x, far_y), min_f(far_z, end));
-}
+KERNEL_FN bool signs_agree(float a, float b, float c) { return (max_f(max_f(a, b), c) > 0) != (min_f(min_f(a, b), c) < 0); }
 
 KERNEL_FN uint32_t philox(uint32_t counter, uint32_t key) {
     return philox4x32_R(10, (philox4x32_ctr_t){{counter}}, (philox4x32_key_t){{key}}).v[0];

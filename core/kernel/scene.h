@@ -23,7 +23,9 @@ enum {
 
 /* A primitive's `tags`: its material's index in the low bits, and these above it. */
 enum {
-    TAG_MATERIAL_MASK = (1 << 26) - 1,
+    TAG_MATERIAL_MASK = (1 << 24) - 1,
+    TAG_FROM_B = 1 << 24,   /* A BVH has turned the triangle's corners, so that `a` is what was `b`, */
+    TAG_FROM_C = 1 << 25,   /* or what was `c`. */
     TAG_SPHERE = 1 << 26,   /* `a` is the centre and `b.x` the radius. */
     TAG_INSTANCE = 1 << 27, /* `a` and `b` are the corners of its box, and `link` is its index in `instances`. */
     TAG_NORMALS = 1 << 28,

@@ -137,8 +137,23 @@ KERNEL_FN void surface_to_world(surface *at, const instance *placed, vec3 sizes)
     at->light = placed->first_light == NO_INDEX ? NO_INDEX : placed->first_light + at->light;
 }
 
+/* The hit's primitive and weights as the scene file has them. */
+KERNEL_FN primitive primitive_as_written(const scene_view *scene, ray_hit *hit) {
+    primitive shape = scene->primitives[hit->primitive];
+    if (shape.tags & (TAG_FROM_B | TAG_FROM_C)) {
+        bool from_b = shape.tags & TAG_FROM_B;
+        vec2 w = hit->weights;
+        hit->weights = from_b ? v2(1 - w.x - w.y, w.x) : v2(w.y, 1 - w.x - w.y);
+        const primitive turned = shape;
+        shape.a = from_b ? turned.c : turned.b;
+        shape.b = from_b ? turned.a : turned.c;
+        shape.c = from_b ? turned.b : turned.a;
+    }
+    return shape;
+}
+
 KERNEL_FN surface surface_at(const scene_view *scene, uint32_t features, ray r, ray_hit hit) {
-    primitive shape = scene->primitives[hit.primitive];
+    primitive shape = primitive_as_written(scene, &hit);
     bool instanced = features & FEATURE_INSTANCES && hit.instance != NO_INDEX;
     surface at = KERNEL_ZEROS;
     vec3 sizes;

@@ -1,220 +1,275 @@
 /* Walks the BVH in small steps, so that a GPU can choose which threads of a warp step next, and can stop between any
  * two. A ray's steps come in the same order whatever the other threads do.
  *
- * After traversal_begin, call traversal_test_primitive if traversal_has_primitive, else traversal_visit_node, and then
- * traversal_advance, until that returns false. The world's root is node 0. In a BVH, an instance's primitive has the
- * root of its prototype as its `index`. */
+ * traversal_trace shows how the steps go together. The world's root is node 0. In a BVH, an instance's primitive has
+ * the root of its prototype as its `index`. */
 #pragma once
 
-#include "core/kernel/bvh.h"
+#include "core/kernel/boxes.h"
 #include "core/kernel/intersect.h"
 #include "core/kernel/motion.h"
 
-/* Some children of one node. */
+/* Some of the nodes below one node. */
 typedef struct {
     alignas(8) uint32_t first;
-    uint32_t bits; /* Those still to visit in the low half, and all that the node has in the high half. */
+    uint32_t bits; /* All that the node has in the lowest byte, and those still to visit in the third. */
 } bvh_group;
 
+/* Some of the primitives of one node, by their bits in its `contents`. */
 typedef struct {
-    ray ray; /* In the space of `instance`. */
-    vec3 inverse_direction;
-    uint32_t nearer; /* A byte for each axis, with a bit for each slot on the side that the ray comes from. */
-    bvh_group nodes, primitives;
+    uint32_t first, present, waiting;
+} bvh_leaves;
+
+/* What a walk keeps in memory. */
+typedef struct {
+    bvh_group groups[BVH_STACK_SIZE];
+    /* The walk in the world, while it is in an instance: */
+    ray ray;
+    bvh_group nodes;
+    bvh_leaves primitives;
+} traversal_memory;
+
+/* The lowest `quick_levels` groups, which are the busiest, lie `quick_stride` apart in quicker memory. */
+typedef struct {
+    traversal_memory *memory;
+    bvh_group *quick;
+    uint32_t quick_levels, quick_stride;
+} bvh_stack;
+
+/* A mark names a leaf in the world: its node's `first_primitive`, and below that the number of its bit. */
+enum {
+    MARK_SHIFT = 5
+};
+#define NO_MARK UINT32_MAX
+
+typedef struct {
+    ray ray;               /* In the space of `instance`. */
+    float stretch, shrink; /* The length of its direction, which is 1 in the world, and 1 over that. */
+    box_probe probe;
+    uint32_t left_first, left_bit; /* Of the leaf that the ray starts from. */
+    bvh_group nodes;
+    bvh_leaves primitives;
     uint32_t depth; /* Of the stack. */
     uint32_t instance;
     uint32_t instance_depth; /* The depth at which the instance is finished. */
     ray_hit hit;
+    uint32_t hit_mark;
+    uint32_t steps; /* Counted by traversal_trace only. */
 } traversal;
 
 KERNEL_FN bvh_group bvh_group_of(uint32_t first, uint32_t waiting, uint32_t present) {
-    bvh_group result = {first, waiting | present << 16};
+    bvh_group result = {first, waiting << 16 | present};
     return result;
 }
 
 KERNEL_FN bool bvh_group_waits(bvh_group group) {
-    return (group.bits & 0xffff) != 0;
+    return group.bits > 0xffff;
 }
 
-/* Removes the child with this bit, and returns its index. */
-KERNEL_FN uint32_t bvh_group_take(bvh_group *group, uint32_t bit) {
-    group->bits ^= bit;
-    return group->first + count_bits(group->bits >> 16 & (bit - 1));
+/* These two take their conditions along, so that a GPU needs no branch. */
+KERNEL_FN void traversal_push_if(traversal *walk, const bvh_stack *stack, bool pushes) {
+    if (pushes && walk->depth < stack->quick_levels) {
+        stack->quick[walk->depth * stack->quick_stride] = walk->nodes;
+    }
+    if (pushes && walk->depth >= stack->quick_levels) {
+        stack->memory->groups[walk->depth] = walk->nodes;
+    }
+    walk->depth += pushes;
 }
 
-KERNEL_FN float finite_inverse(float x) {
-    return 1 / copysignf(max_f(fabsf(x), 0x1p-60f), x);
+KERNEL_FN void traversal_pop_if(traversal *walk, const bvh_stack *stack, bool pops) {
+    walk->depth -= pops;
+    if (pops && walk->depth < stack->quick_levels) {
+        walk->nodes = stack->quick[walk->depth * stack->quick_stride];
+    }
+    if (pops && walk->depth >= stack->quick_levels) {
+        walk->nodes = stack->memory->groups[walk->depth];
+    }
 }
 
-KERNEL_FN void traversal_aim(traversal *walk, ray r) {
-    vec3 inverse = v3(finite_inverse(r.direction.x), finite_inverse(r.direction.y), finite_inverse(r.direction.z));
+KERNEL_FN void traversal_aim(traversal *walk, ray r, bool in_world) {
     walk->ray = r;
-    walk->inverse_direction = inverse;
-    walk->nearer =
-        (inverse.x < 0 ? 0xaa : 0x55) | (inverse.y < 0 ? 0xcc00 : 0x3300) | (inverse.z < 0 ? 0xf00000 : 0x0f0000);
+    walk->shrink = in_world ? 1 : inverse_sqrt(v3_dot(r.direction, r.direction));
+    walk->stretch = in_world ? 1 : 1 / walk->shrink;
+    walk->probe = box_probe_of(v3_scale(r.direction, walk->shrink));
 }
 
-KERNEL_FN void traversal_start_at(traversal *walk, uint32_t root, ray r) {
-    traversal_aim(walk, r);
+/* A ray that starts from the hit with this mark need not be tested against that leaf, if it is flat. */
+KERNEL_FN void traversal_start_from(traversal *walk, uint32_t mark) {
+    walk->left_first = mark >> MARK_SHIFT;
+    walk->left_bit = 1u << (mark & 31);
+}
+
+KERNEL_FN void traversal_start_at(traversal *walk, uint32_t root) {
     walk->nodes = bvh_group_of(root, 1, 1);
-    walk->primitives.bits = 0;
+    walk->primitives.waiting = 0;
 }
 
-KERNEL_FN void traversal_begin(traversal *walk, ray r, float t_end, float time) {
-    traversal_start_at(walk, 0, r);
+/* The walk must also be aimed, with a direction that is a unit, and be given a mark and a time. */
+KERNEL_FN void traversal_begin(traversal *walk, float t_end) {
+    traversal_start_at(walk, 0);
     walk->depth = 0;
     walk->instance = NO_INDEX;
     walk->hit.t = t_end;
-    walk->hit.time = time;
     walk->hit.primitive = NO_INDEX;
     walk->hit.instance = NO_INDEX;
 }
 
 KERNEL_FN bool traversal_has_primitive(const traversal *walk) {
-    return bvh_group_waits(walk->primitives);
+    return walk->primitives.waiting != 0;
 }
 
-/* Distances to far planes are stretched by this, which is more than rounding can take from them. */
-#define SLAB_SLACK (1 + 0x1p-20f)
-
-/* One axis of a node's boxes: a plane's t is its biased byte times a slope, plus a start. */
-typedef struct {
-    float near_slope, near_start, far_slope, far_start;
-    uint32_t near_planes[2], far_planes[2];
-} slab_axis;
-
-KERNEL_FN slab_axis slab_axis_of(const uint32_t planes[2][2], float step, float to_origin, float inverse_direction) {
-    bool backwards = inverse_direction < 0;
-    float slope = step * inverse_direction;
-    float start = to_origin * inverse_direction;
-    slab_axis result = {slope,
-                        start,
-                        slope * SLAB_SLACK,
-                        start * SLAB_SLACK,
-                        {backwards ? planes[1][0] : planes[0][0], backwards ? planes[1][1] : planes[0][1]},
-                        {backwards ? planes[0][0] : planes[1][0], backwards ? planes[0][1] : planes[1][1]}};
-    return result;
-}
-
-KERNEL_FN float slab_near(const slab_axis *axis, int slot) {
-    return fused(byte_plus_32768(axis->near_planes[slot / 4], slot % 4), axis->near_slope, axis->near_start);
-}
-
-KERNEL_FN float slab_far(const slab_axis *axis, int slot) {
-    return fused(byte_plus_32768(axis->far_planes[slot / 4], slot % 4), axis->far_slope, axis->far_start);
-}
-
-/* The bits of `contents` whose boxes the ray enters. */
-KERNEL_FN uint32_t bvh_node_hits(const bvh_node *node, const traversal *walk) {
-    vec3 to_origin = v3_sub(node->origin, walk->ray.origin);
-    vec3 inverse = walk->inverse_direction;
-    slab_axis x = slab_axis_of(node->planes[0], float_from_bits(node->step_xy & 0xffff0000), to_origin.x, inverse.x);
-    slab_axis y = slab_axis_of(node->planes[1], float_from_bits(node->step_xy << 16), to_origin.y, inverse.y);
-    slab_axis z = slab_axis_of(node->planes[2], node->step_z, to_origin.z, inverse.z);
-    float end = walk->hit.t * SLAB_SLACK;
-    uint32_t hits = 0;
-    KERNEL_UNROLL
-    for (int slot = 0; slot < BVH_WIDTH; slot++) {
-        if (slabs_overlap(slab_near(&x, slot), slab_near(&y, slot), slab_near(&z, slot), slab_far(&x, slot),
-                          slab_far(&y, slot), slab_far(&z, slot), end)) {
-            hits += 3u << 2 * slot | 1u << (BVH_NODE_SHIFT + slot);
-        }
+KERNEL_FN void traversal_visit_node(traversal *walk, const bvh_stack *stack, const bvh_node *nodes, uint32_t features) {
+    uint32_t nearest = box_probe_nearest(&walk->probe, walk->nodes.bits);
+    bvh_node node = nodes[walk->nodes.first + count_bits(walk->nodes.bits & ((nearest >> 16) - 1))];
+    walk->nodes.bits ^= nearest;
+    traversal_push_if(walk, stack, bvh_group_waits(walk->nodes));
+    bool scaled = features & FEATURE_INSTANCES;
+    uint32_t hits = box_probe_hits(&walk->probe, &node, walk->ray.origin,
+                                   scaled ? v3_scale(walk->ray.direction, walk->shrink) : walk->ray.direction,
+                                   scaled ? walk->hit.t * walk->stretch : walk->hit.t);
+    if (node.first_primitive == walk->left_first) {
+        hits &= ~(walk->left_bit & node.flat);
     }
-    return hits & node->contents;
+    walk->nodes = bvh_group_of(node.first_node, hits >> BVH_NODE_SHIFT & 0xff, node.contents >> BVH_NODE_SHIFT & 0xff);
+    bvh_leaves leaves = {node.first_primitive, node.contents & ~BVH_NODE_BITS, hits & ~BVH_NODE_BITS};
+    walk->primitives = leaves;
 }
 
-KERNEL_FN void traversal_visit_node(traversal *walk, bvh_group *stack, const bvh_node *nodes) {
-    uint32_t nearest = walk->nodes.bits & 0xff;
-    KERNEL_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        uint32_t nearer = nearest & walk->nearer >> 8 * axis;
-        nearest = nearer ? nearer : nearest;
-    }
-    bvh_node node = nodes[bvh_group_take(&walk->nodes, nearest)];
-    if (bvh_group_waits(walk->nodes)) {
-        stack[walk->depth++] = walk->nodes;
-    }
-    uint32_t hits = bvh_node_hits(&node, walk);
-    walk->nodes = bvh_group_of(node.first_node, hits >> BVH_NODE_SHIFT, node.contents >> BVH_NODE_SHIFT);
-    walk->primitives = bvh_group_of(node.first_primitive, hits & 0xffff, node.contents);
+KERNEL_FN void traversal_remember_world(const traversal *walk, traversal_memory *memory) {
+    memory->ray = walk->ray;
+    memory->nodes = walk->nodes;
+    memory->primitives = walk->primitives;
 }
 
-/* The ray in the world waits on the stack, which spares six registers. */
-KERNEL_FN void traversal_enter_instance(traversal *walk, bvh_group *stack, const scene_view *scene, uint32_t features,
-                                        const primitive *entry) {
-    vec3 o = walk->ray.origin;
-    vec3 d = walk->ray.direction;
-    bvh_group saved[BVH_INSTANCE_STACK] = {walk->nodes,
-                                           walk->primitives,
-                                           {float_bits(o.x), float_bits(d.x)},
-                                           {float_bits(o.y), float_bits(d.y)},
-                                           {float_bits(o.z), float_bits(d.z)}};
-    KERNEL_UNROLL
-    for (int i = 0; i < BVH_INSTANCE_STACK; i++) {
-        stack[walk->depth++] = saved[i];
-    }
+KERNEL_FN void traversal_enter_instance(traversal *walk, traversal_memory *memory, const scene_view *scene,
+                                        uint32_t features, const primitive *entry) {
+    traversal_remember_world(walk, memory);
     walk->instance = entry->link;
     walk->instance_depth = walk->depth;
     transform to_object = instance_at(scene, features, entry->link, walk->hit.time).to_object;
-    traversal_start_at(walk, entry->index, ray_transform(&to_object, walk->ray));
+    traversal_aim(walk, ray_transform(&to_object, walk->ray), false);
+    traversal_start_at(walk, entry->index);
 }
 
-KERNEL_FN void traversal_leave_instance(traversal *walk, const bvh_group *stack) {
-    walk->depth -= BVH_INSTANCE_STACK;
-    const bvh_group *saved = &stack[walk->depth];
-    ray world = {v3(float_from_bits(saved[2].first), float_from_bits(saved[3].first), float_from_bits(saved[4].first)),
-                 v3(float_from_bits(saved[2].bits), float_from_bits(saved[3].bits), float_from_bits(saved[4].bits))};
-    traversal_aim(walk, world);
-    walk->nodes = saved[0];
-    walk->primitives = saved[1];
+KERNEL_FN void traversal_leave_instance(traversal *walk, const traversal_memory *memory) {
+    traversal_aim(walk, memory->ray, true);
+    walk->nodes = memory->nodes;
+    walk->primitives = memory->primitives;
     walk->instance = NO_INDEX;
 }
 
-KERNEL_FN bool traversal_wins_tie(const traversal *walk, const scene_view *scene, const primitive *candidate) {
+/* A primitive that is being tested. */
+typedef struct {
+    uint32_t place;
+    uint32_t bit; /* Of its leaf. */
+} leaf_entry;
+
+KERNEL_FN bool traversal_wins_tie(const traversal *walk, const scene_view *scene, uint32_t features, uint32_t place) {
+    bool instanced = features & FEATURE_INSTANCES;
     return walk->hit.primitive != NO_INDEX &&
-           hit_rank(walk->instance, candidate->index) <
-               hit_rank(walk->hit.instance, scene->primitives[walk->hit.primitive].index);
+           hit_rank(instanced ? walk->instance : NO_INDEX, scene->primitives[place].index) <
+               hit_rank(instanced ? walk->hit.instance : NO_INDEX, scene->primitives[walk->hit.primitive].index);
+}
+
+KERNEL_FN void traversal_offer(traversal *walk, const scene_view *scene, uint32_t features, leaf_entry entry, float t,
+                               vec2 weights) {
+    bool wins = t > 0 && t < walk->hit.t;
+    if (__builtin_expect(t == walk->hit.t, false)) {
+        wins = traversal_wins_tie(walk, scene, features, entry.place);
+    }
+    if (wins) {
+        uint32_t instance_index = features & FEATURE_INSTANCES ? walk->instance : NO_INDEX;
+        ray_hit hit = {t, weights, entry.place, instance_index, walk->hit.time};
+        walk->hit = hit;
+        uint32_t first = walk->primitives.first;
+        bool can_be_marked = instance_index == NO_INDEX && first < NO_MARK >> MARK_SHIFT;
+        walk->hit_mark = can_be_marked ? first << MARK_SHIFT | count_bits(entry.bit - 1) : NO_MARK;
+    }
+}
+
+/* A ray seldom pierces both, so the two share the code for the distance. */
+KERNEL_FN void traversal_test_triangles(traversal *walk, const scene_view *scene, uint32_t features, leaf_entry entry,
+                                        const primitive *first, bool has_mate, vec3 apex) {
+    pair_areas both = intersect_pair(walk->ray, first, apex);
+    bool in_first = triangle_is_pierced(both.areas);
+    bool in_mate = triangle_is_pierced(both.mate_areas);
+    for (in_mate &= has_mate; in_first || in_mate; in_first = false) {
+        vec2 weights;
+        vec3 areas = in_first ? both.areas : both.mate_areas;
+        float t = triangle_distance(walk->ray, in_first ? first->a : apex, first->b, first->c, areas, &weights);
+        leaf_entry pierced = {entry.place + !in_first, entry.bit};
+        traversal_offer(walk, scene, features, pierced, t, weights);
+        in_mate &= in_first;
+    }
 }
 
 /* With `any_hit`, the first hit ends the walk. */
-KERNEL_FN void traversal_test_primitive(traversal *walk, bvh_group *stack, const scene_view *scene, uint32_t features,
-                                        bool any_hit) {
-    uint32_t place = bvh_group_take(&walk->primitives, walk->primitives.bits & -walk->primitives.bits);
-    primitive candidate = scene->primitives[place];
+KERNEL_FN void traversal_test_primitive(traversal *walk, const bvh_stack *stack, const scene_view *scene,
+                                        uint32_t features, bool any_hit) {
+    bvh_leaves *leaves = &walk->primitives;
+    uint32_t bit = leaves->waiting & -leaves->waiting;
+    leaves->waiting ^= bit;
+    leaf_entry entry = {leaves->first + count_bits(leaves->present & (bit - 1)), bit};
+    bool has_mate = bit * BVH_MATE & leaves->present & BVH_MATE_BITS;
+    primitive candidate = scene->primitives[entry.place];
+    primitive mate = scene->primitives[entry.place + has_mate];
     if (features & FEATURE_INSTANCES && candidate.tags & TAG_INSTANCE) {
-        traversal_enter_instance(walk, stack, scene, features, &candidate);
+        traversal_enter_instance(walk, stack->memory, scene, features, &candidate);
         return;
     }
-    vec2 weights = {0, 0};
-    float t = features & FEATURE_SPHERES && candidate.tags & TAG_SPHERE
-                  ? intersect_sphere(walk->ray, candidate.a, candidate.b.x)
-                  : intersect_triangle(walk->ray, &candidate, &weights);
-    if (t > 0 && (t < walk->hit.t || (t == walk->hit.t && traversal_wins_tie(walk, scene, &candidate)))) {
-        ray_hit hit = {t, weights, place, features & FEATURE_INSTANCES ? walk->instance : NO_INDEX, walk->hit.time};
-        walk->hit = hit;
-        if (any_hit) {
-            walk->nodes.bits = walk->primitives.bits = walk->depth = 0;
-            walk->instance = NO_INDEX;
-        }
+    if (features & FEATURE_SPHERES && candidate.tags & TAG_SPHERE) {
+        traversal_offer(walk, scene, features, entry, intersect_sphere(walk->ray, candidate.a, candidate.b.x),
+                        v2(0, 0));
+    } else {
+        traversal_test_triangles(walk, scene, features, entry, &candidate, has_mate, mate.a);
+    }
+    if (any_hit && walk->hit.primitive != NO_INDEX) {
+        walk->nodes.bits = walk->primitives.waiting = walk->depth = 0;
+        walk->instance = NO_INDEX;
     }
 }
 
 KERNEL_FN bool traversal_has_step(const traversal *walk) {
-    return bvh_group_waits(walk->nodes) || bvh_group_waits(walk->primitives);
+    return bvh_group_waits(walk->nodes) || traversal_has_primitive(walk);
 }
 
 /* Finds the next step. Returns false if there is none, and `hit` is final. */
-KERNEL_FN bool traversal_advance(traversal *walk, const bvh_group *stack, uint32_t features) {
+KERNEL_FN bool traversal_advance(traversal *walk, const bvh_stack *stack, uint32_t features) {
     if (features & FEATURE_INSTANCES && !traversal_has_step(walk) && walk->instance != NO_INDEX &&
         walk->depth == walk->instance_depth) {
-        traversal_leave_instance(walk, stack);
+        traversal_leave_instance(walk, stack->memory);
     }
-    if (traversal_has_step(walk)) {
-        return true;
-    }
-    if (walk->depth == 0) {
-        return false;
-    }
-    walk->nodes = stack[--walk->depth];
-    return true;
+    bool has_step = traversal_has_step(walk);
+    bool pops = !has_step && walk->depth;
+    traversal_pop_if(walk, stack, pops);
+    return has_step || pops;
+}
+
+/* A whole walk, for a thread on its own. */
+typedef struct {
+    ray ray; /* Its direction is a unit. */
+    float t_end, time;
+    uint32_t mark; /* Of the hit that it starts from, or NO_MARK. */
+    bool any_hit;
+} walk_order;
+
+KERNEL_FN traversal traversal_trace(const scene_view *scene, const bvh_node *nodes, walk_order order) {
+    traversal_memory memory;
+    bvh_stack stack = {&memory, memory.groups, 0, 0};
+    traversal walk = KERNEL_ZEROS;
+    traversal_begin(&walk, order.t_end);
+    traversal_aim(&walk, order.ray, true);
+    traversal_start_from(&walk, order.mark);
+    walk.hit.time = order.time;
+    traversal_remember_world(&walk, &memory); /* Or GCC would fear that it is read unset. */
+    do {
+        walk.steps++;
+        if (traversal_has_primitive(&walk)) {
+            traversal_test_primitive(&walk, &stack, scene, FEATURE_ALL, order.any_hit);
+        } else {
+            traversal_visit_node(&walk, &stack, nodes, FEATURE_ALL);
+        }
+    } while (traversal_advance(&walk, &stack, FEATURE_ALL));
+    return walk;
 }

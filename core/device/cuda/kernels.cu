@@ -1,25 +1,24 @@
 /* A launch fills the device with warps that take paths until a deadline on the device's clock. A warp then stores its
- * lanes as they are, even in the middle of a ray, and goes on from there in the next launch. So no scene can make a
+ * paths as they are, even in the middle of a ray, and goes on from there in the next launch. So no scene can make a
  * launch long, and no launch ends with a few long paths on an empty device. */
-#include "core/device/cuda/warp.cuh"
+#include "core/device/cuda/pause.cuh"
 
 enum {
     BLOCK_THREADS = 128,
-    BLOCKS_PER_SM = 6, /* Leaves 80 registers. What then spills is not used during a walk. */
+    BLOCK_WARPS = BLOCK_THREADS / WARP_LANES,
+    BLOCKS_PER_SM = 5, /* Leaves 96 registers. What then spills is not used during a walk. */
     RICH_BLOCKS_PER_SM = 4,
 };
 
-struct paused_lane {
-    path_claim claim;
-    lane_state lane;
-    bvh_group stack[BVH_STACK_SIZE];
-};
+/* Left to itself, the compiler works an address in shared memory out again for each use. */
+template <typename part> KERNEL_FN part *kept_in_register(part *shared) {
+    return (part *)__cvta_shared_to_generic(
+        __shfl_sync(ALL_LANES, (uint32_t)__cvta_generic_to_shared(shared), lane_number()));
+}
 
-KERNEL_FN void copy_stack(bvh_group *to, const bvh_group *from, uint32_t depth) {
-#pragma unroll 1
-    for (uint32_t i = 0; i < depth; i++) {
-        to[i] = from[i];
-    }
+template <typename part> KERNEL_FN part *shared_part(uint32_t warp) {
+    __shared__ part parts[BLOCK_WARPS];
+    return (part *)__cvta_shared_to_generic(uniform(__cvta_generic_to_shared(&parts[warp])));
 }
 
 template <uint32_t FEATURES>
@@ -27,65 +26,68 @@ static __global__ void __launch_bounds__(BLOCK_THREADS,
                                          FEATURES &FEATURE_MATERIALS ? RICH_BLOCKS_PER_SM : BLOCKS_PER_SM)
     trace_paths(const __grid_constant__ path_batch batch) {
     uint32_t began_ns = launch_began_ns(&batch.terms);
-    paused_lane *paused = (paused_lane *)batch.paused + blockIdx.x * BLOCK_THREADS + threadIdx.x;
+    uint32_t warp = uniform(threadIdx.x / WARP_LANES);
+    auto *paused = (paused_warp<FEATURES> *)batch.paused + blockIdx.x * BLOCK_WARPS + warp;
+    path_pool<FEATURES> pool = {shared_part<pool_rays<FEATURES>>(warp), &paused->states};
+    if constexpr (STATES_ARE_SHARED<FEATURES>) {
+        pool.states = shared_part<pool_states<FEATURES>>(warp);
+    }
     path_claim claim = {};
     lane_state lane = {};
-    bvh_group stack[BVH_STACK_SIZE];
-    if (batch.terms.resumes) {
-        claim = paused->claim;
-        lane = paused->lane;
-        copy_stack(stack, paused->stack, lane.walk.depth);
-    }
+    traversal_memory memory;
+    const bvh_stack stack = {&memory, kept_in_register(&pool.rays->stacks[0][lane_number()]), QUICK_LEVELS, WARP_LANES};
+    warp_take_up(batch.terms.resumes ? paused : nullptr, &pool, &claim, &lane, &memory);
 
     uint32_t paths_begun = 0;
     bool has_work;
     do {
-        has_work = warp_work(&lane, stack, &claim, &batch, FEATURES, &paths_begun);
+        has_work = warp_work(&pool, &claim, &lane, &stack, &batch, &paths_begun);
     } while (has_work && launch_goes_on(&batch.terms, began_ns));
 
-    if (!(FEATURES & FEATURE_MATERIALS)) {
-        /* What is stored stays alive through the whole loop, so a variant stores only what it uses. */
-        lane.p.extras = {};
-        lane.walk.hit.time = 0;
+    if (has_work) {
+        warp_pause(paused, &pool, claim, &lane, &memory);
     }
-    paused->claim = claim;
-    paused->lane = lane;
-    copy_stack(paused->stack, stack, lane.walk.depth);
+    paused->has_work = has_work;
     launch_end(&batch.terms, paths_begun, has_work);
 }
 
 typedef void (*trace_kernel)(path_batch);
 
+struct kernel_variant {
+    trace_kernel kernel;
+    size_t paused_bytes; /* For each warp. */
+};
+
+template <uint32_t FEATURES> static kernel_variant variant_with() {
+    return {trace_paths<FEATURES>, sizeof(paused_warp<FEATURES>)};
+}
+
 /* The least variant that has these features. */
-static trace_kernel kernel_for(uint32_t features) {
+static kernel_variant variant_for(uint32_t features) {
     const uint32_t models = FEATURE_SPHERES | FEATURE_LIGHTS | FEATURE_MATERIALS | FEATURE_SEE_THROUGH;
     if (features & FEATURE_FORMULAS) {
-        return trace_paths<FEATURE_ALL>;
+        return variant_with<FEATURE_ALL>();
     }
     if (features & FEATURE_MATERIALS && (features & ~models) == FEATURE_INSTANCES) {
-        return trace_paths<models | FEATURE_INSTANCES>;
+        return variant_with<models | FEATURE_INSTANCES>();
     }
     if (features & (FEATURE_MATERIALS | FEATURE_MOTION)) {
-        return features & ~models ? trace_paths<FEATURE_ALL & ~FEATURE_FORMULAS> : trace_paths<models>;
+        return features & ~models ? variant_with<FEATURE_ALL & ~FEATURE_FORMULAS>() : variant_with<models>();
     }
     if (features & FEATURE_INSTANCES) {
-        return trace_paths<FEATURE_SPHERES | FEATURE_INSTANCES | FEATURE_LIGHTS>;
+        return variant_with<FEATURE_SPHERES | FEATURE_INSTANCES | FEATURE_LIGHTS>();
     }
     if (!(features & FEATURE_LIGHTS)) {
-        return trace_paths<FEATURE_SPHERES>;
+        return variant_with<FEATURE_SPHERES>();
     }
-    return features & FEATURE_SPHERES ? trace_paths<FEATURE_SPHERES | FEATURE_LIGHTS> : trace_paths<FEATURE_LIGHTS>;
+    return features & FEATURE_SPHERES ? variant_with<FEATURE_SPHERES | FEATURE_LIGHTS>()
+                                      : variant_with<FEATURE_LIGHTS>();
 }
 
 cudaError_t kernels_measure_grid(uint32_t features, trace_grid *out) {
-    int processors = 0;
-    int blocks = 0;
-    cudaError_t status = cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0);
-    if (status == cudaSuccess) {
-        status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel_for(features), BLOCK_THREADS, 0);
-    }
-    out->block_count = processors * blocks;
-    out->paused_bytes = (size_t)out->block_count * BLOCK_THREADS * sizeof(paused_lane);
+    kernel_variant variant = variant_for(features);
+    cudaError_t status = launch_count_blocks((const void *)variant.kernel, BLOCK_THREADS, &out->block_count);
+    out->paused_bytes = (size_t)out->block_count * BLOCK_WARPS * variant.paused_bytes;
     return status;
 }
 
@@ -95,8 +97,8 @@ static uint32_t blocks_for(uint32_t threads) {
 
 cudaError_t kernels_trace(const path_batch *batch, const trace_grid *grid, cudaStream_t stream) {
     void *arguments[] = {(void *)batch};
-    return cudaLaunchKernel(kernel_for(batch->frame.features), min(grid->block_count, blocks_for(batch->path_count)),
-                            BLOCK_THREADS, arguments, 0, stream);
+    return cudaLaunchKernel(variant_for(batch->frame.features).kernel,
+                            min(grid->block_count, blocks_for(batch->path_count)), BLOCK_THREADS, arguments, 0, stream);
 }
 
 /* With so few registers, a block fits beside those of another job's launch, and need not wait for its end. */

@@ -16,17 +16,7 @@ struct pass_tracer {
 };
 
 KERNEL_FN ray_hit pass_tracer_closest(const pass_tracer *tracer, ray r, float time) {
-    traversal walk = {};
-    bvh_group stack[BVH_STACK_SIZE];
-    traversal_begin(&walk, r, INFINITY, time);
-    do {
-        if (traversal_has_primitive(&walk)) {
-            traversal_test_primitive(&walk, stack, tracer->scene, FEATURE_ALL, false);
-        } else {
-            traversal_visit_node(&walk, stack, tracer->nodes);
-        }
-    } while (traversal_advance(&walk, stack, FEATURE_ALL));
-    return walk.hit;
+    return traversal_trace(tracer->scene, tracer->nodes, {r, INFINITY, time, NO_MARK}).hit;
 }
 
 template <uint32_t FEATURES>

@@ -1,36 +1,27 @@
-/* How the 32 lanes of a warp share the work of tracing paths.
+/* How the 32 lanes of a warp share the work of tracing its paths.
  *
- * Each lane holds one path. The warp alternates between walking the BVH, for shadow rays and scattered rays alike, and
- * shading the lanes whose walks have ended; a lane whose path ends takes a new one at once. The order of all this
- * changes no path's result. */
+ * Lanes walk rays, and exchange those that have ended for others from a queue. When that runs dry, the walks wait while
+ * all lanes shade the hits that have gathered, or else replace the paths that have ended. The order of all this changes
+ * no path's result. */
 #pragma once
 
 #include "core/device/cuda/kernels.h"
-#include "core/device/cuda/launch.cuh"
+#include "core/device/cuda/pool.cuh"
 #include "core/kernel/path.h"
-#include "core/kernel/traverse.h"
 
 enum {
     MOST_STEPS = 64, /* Of the walk, between two looks at the clock. */
+    SHADING_STEPS = 8,
     PATHS_PER_CLAIM = 128,
-    LANES_TO_SHADE = 22, /* In 32 of those that began a spell of walking. */
-    PRIMITIVE_VOTES = 3, /* Primitives are tested while one walking lane in this many has one. */
-};
-
-enum lane_phase : uint32_t {
-    LANE_IDLE,
-    LANE_IN_SHADOW_WALK,
-    LANE_IN_WALK,
-    LANE_TO_SHADE,
-    LANE_TO_FOLLOW_SHADOW,
-    LANE_TO_FINISH,
+    LAST_CLAIMS = 3,        /* Once each warp has about this many left, they shrink, so that all warps end together. */
+    LANES_TO_EXCHANGE = 13, /* In 32 of those that began a spell of walking. */
+    MOST_IDLE_LANES = 8,    /* That the queue may leave without a ray. */
+    PRIMITIVE_VOTES = 3,    /* Primitives are tested if one walking lane in this many has one. */
 };
 
 struct lane_state {
-    lane_phase phase;
-    path p;
+    uint32_t ticket; /* Of the ray that it walks or has just walked. */
     traversal walk;
-    rgb unshadowed_light;
 };
 
 /* The paths that a warp has claimed and not begun. The same in all its lanes. */
@@ -38,128 +29,175 @@ struct path_claim {
     uint32_t next, end;
 };
 
-KERNEL_FN uint32_t lanes_with(bool condition) {
-    return __popc(__ballot_sync(ALL_LANES, condition));
-}
-
-KERNEL_FN bool lane_walks(const lane_state *lane) {
-    return lane->phase == LANE_IN_SHADOW_WALK || lane->phase == LANE_IN_WALK;
-}
-
-KERNEL_FN float lane_time(const lane_state *lane, uint32_t features) {
-    return features & FEATURE_MOTION ? lane->p.extras.time : 0;
-}
-
-KERNEL_FN void lane_follow_path(lane_state *lane, uint32_t features) {
-    lane->phase = lane->p.goes_on ? LANE_IN_WALK : LANE_TO_FINISH;
-    traversal_begin(&lane->walk, lane->p.next, INFINITY, lane_time(lane, features));
-}
-
-KERNEL_FN void lane_go_on(lane_state *lane, uint32_t features, const shadow_ray *shadow) {
-    if (features & FEATURE_LIGHTS && shadow->t_end > 0) {
-        lane->phase = LANE_IN_SHADOW_WALK;
-        lane->unshadowed_light = shadow->light;
-        lane->p.extras.shadow_end = shadow->t_end;
-        traversal_begin(&lane->walk, shadow->ray, shadow->t_end, lane_time(lane, features));
-    } else {
-        lane_follow_path(lane, features);
+template <uint32_t F> KERNEL_FN open_path path_take_out(const path_pool<F> *pool, uint32_t ticket) {
+    open_path open = pool_open_path(pool, ticket);
+    if (F & FEATURE_LIGHTS && ticket & TICKET_LIT) {
+        path_add_light(&open.p, open.shadow.light);
     }
+    return open;
 }
 
-KERNEL_FN void lane_follow_shadow(lane_state *lane, const path_batch *batch, uint32_t features) {
-    shadow_ray shadow = {lane->walk.ray, lane->p.extras.shadow_end, lane->unshadowed_light};
-    if (!shadow_follow(&lane->p, &batch->scene, &batch->frame, features, &shadow, lane->walk.hit)) {
-        shadow.t_end = 0;
-    }
-    lane_go_on(lane, features, &shadow);
-}
-
-/* A shadow ray that needs no more than its light added is dealt with at once, and the lane walks on. */
-KERNEL_FN void lane_end_walk(lane_state *lane, const path_batch *batch, uint32_t features) {
-    bool arrived = lane->walk.hit.primitive == NO_INDEX;
-    if (!(features & FEATURE_LIGHTS) || lane->phase == LANE_IN_WALK) {
-        lane->phase = LANE_TO_SHADE;
-    } else if (features & FEATURE_MATERIALS && !shadow_is_settled(&lane->p, &batch->scene, features, arrived)) {
-        lane->phase = LANE_TO_FOLLOW_SHADOW;
-    } else {
-        if (arrived) {
-            path_add_light(&lane->p, lane->unshadowed_light);
+/* Returns the path's new ticket. */
+template <uint32_t F>
+KERNEL_FN uint32_t path_put_back(path_pool<F> *pool, uint32_t ticket, const open_path *open, const scene_view *scene) {
+    ticket = (ticket & TICKET_SLOT) | TICKET_HAS_PATH | (open->p.goes_on ? TICKET_GOES_ON : 0);
+    if (F & FEATURE_LIGHTS && open->shadow.t_end > 0) {
+        ticket |= TICKET_IN_SHADOW;
+        if (F & FEATURE_MATERIALS) {
+            ticket |= shadow_is_settled(&open->p, scene, F, false) ? 0 : TICKET_FOLLOW_HIT;
+            ticket |= shadow_is_settled(&open->p, scene, F, true) ? 0 : TICKET_FOLLOW_ARRIVAL;
         }
-        lane_follow_path(lane, features);
     }
+    pool_store_path(pool, ticket, open);
+    return ticket;
 }
 
-/* Gives idle lanes the next paths, and returns how many. A pixel's samples follow each other, so that neighbouring
- * lanes start with nearly the same ray. */
-KERNEL_FN uint32_t warp_begin_paths(lane_state *lane, path_claim *claim, const path_batch *batch, uint32_t features) {
-    uint32_t idle = __ballot_sync(ALL_LANES, lane->phase == LANE_IDLE);
-    uint32_t lane_number = threadIdx.x % WARP_LANES;
-    uint32_t wanted = __popc(idle);
-    uint32_t rank = __popc(idle & ((1u << lane_number) - 1));
+template <uint32_t F> KERNEL_FN uint32_t lane_shade(path_pool<F> *pool, uint32_t ticket, const path_batch *batch) {
+    open_path open = path_take_out(pool, ticket);
+    ray_hit hit = pool_hit(pool, ticket);
+    if (F & FEATURE_MATERIALS && ticket & TICKET_IN_SHADOW) {
+        walk_order walked = pool_ray(pool, ticket, true);
+        open.shadow = {walked.ray, walked.t_end, open.shadow.light};
+        open.shadow_mark = walked.mark;
+        if (!shadow_follow(&open.p, &batch->scene, &batch->frame, F, &open.shadow, hit)) {
+            open.shadow.t_end = 0;
+        }
+    } else {
+        __builtin_assume(hit.primitive != NO_INDEX);
+        open.shadow = path_shade(&open.p, &batch->scene, &batch->frame, F, hit);
+    }
+    return path_put_back(pool, ticket, &open, &batch->scene);
+}
+
+template <uint32_t F> KERNEL_FN void warp_shade(path_pool<F> *pool, const path_batch *batch) {
+    uint32_t ticket = NO_TICKET;
+    bool shades = pool_take(pool, QUEUE_TO_SHADE, true, &ticket);
+    if (shades) {
+        ticket = lane_shade(pool, ticket, batch);
+    }
+    bool has_ray = ticket & (TICKET_GOES_ON | TICKET_IN_SHADOW);
+    pool_queue_up(pool, QUEUE_TO_WALK, has_ray, ticket);
+    pool_queue_up(pool, QUEUE_TO_RENEW, shades && !has_ray, ticket);
+}
+
+/* Returns the number of a new path to each of the first `wanted` lanes. It is past the claim's end if none is left. */
+KERNEL_FN uint32_t claim_paths(path_claim *claim, const path_batch *batch, uint32_t wanted) {
     uint32_t left = claim->end - claim->next;
-    uint32_t number = claim->next + rank;
+    uint32_t number = claim->next + lane_number();
     if (wanted > left && claim->end < batch->path_count) {
-        uint32_t first =
-            __shfl_sync(ALL_LANES, lane_number ? 0 : atomicAdd(batch->terms.next_item, PATHS_PER_CLAIM), 0);
-        number = rank < left ? number : first + rank - left;
-        claim->end = min(first + PATHS_PER_CLAIM, batch->path_count);
+        uint32_t warps = gridDim.x * (blockDim.x / WARP_LANES);
+        uint32_t size =
+            batch->path_count - claim->end > warps * LAST_CLAIMS * PATHS_PER_CLAIM ? PATHS_PER_CLAIM : WARP_LANES;
+        uint32_t first = uniform(lane_number() ? 0 : atomicAdd(batch->terms.next_item, size));
+        number = lane_number() < left ? number : first + lane_number() - left;
+        claim->end = min(first + size, batch->path_count);
         claim->next = min(first + wanted - left, claim->end);
     } else {
         claim->next += min(wanted, left);
     }
-    bool begins = lane->phase == LANE_IDLE && number < claim->end;
+    return number;
+}
+
+/* Returns how many paths it began. A pixel's samples follow each other, so that neighbouring lanes start with nearly
+ * the same ray. */
+template <uint32_t F> KERNEL_FN uint32_t warp_renew(path_pool<F> *pool, path_claim *claim, const path_batch *batch) {
+    uint32_t number = claim_paths(claim, batch, min(pool->queued[QUEUE_TO_RENEW], WARP_LANES));
+    uint32_t ticket = NO_TICKET;
+    bool begins = pool_take(pool, QUEUE_TO_RENEW, true, &ticket) && number < claim->end;
+    if (ticket & TICKET_HAS_PATH) {
+        path p = path_take_out(pool, ticket).p;
+        if (ticket & TICKET_GOES_ON) {
+            path_shade(&p, &batch->scene, &batch->frame, F, {INFINITY, v2(0, 0), NO_INDEX, NO_INDEX, 0});
+        }
+        path_finish(&p, &batch->frame, &batch->film[p.pixel]);
+    }
     if (begins) {
         uint32_t pixel = number / batch->sample_count;
         uint32_t place = batch->first_pixel + pixel;
-        path_begin(&lane->p, &batch->frame, features, batch->pixels ? batch->pixels[place] : place,
+        open_path open = {};
+        open.mark = NO_MARK;
+        path_begin(&open.p, &batch->frame, F, batch->pixels ? batch->pixels[place] : place,
                    batch->first_sample + (number - pixel * batch->sample_count));
-        lane_follow_path(lane, features);
+        ticket = path_put_back(pool, ticket, &open, &batch->scene);
     }
+    pool_queue_up(pool, QUEUE_TO_WALK, begins, ticket);
     return lanes_with(begins);
 }
 
-/* Primitives wait until enough lanes have one to test, and shading until enough lanes need it. */
-KERNEL_FN void warp_walk(lane_state *lane, bvh_group *stack, const path_batch *batch, uint32_t features) {
+/* Queues the paths whose walks have ended. A lane keeps one that goes on after a shadow ray which needs no following.
+ */
+template <uint32_t F> KERNEL_FN void warp_hand_in(path_pool<F> *pool, lane_state *lane) {
+    uint32_t ticket = lane->ticket;
+    bool has_ended = ticket != NO_TICKET && !traversal_has_step(&lane->walk);
+    bool missed = lane->walk.hit.primitive == NO_INDEX;
+    bool of_shadow = F & FEATURE_LIGHTS && ticket & TICKET_IN_SHADOW;
+    bool to_follow = F & FEATURE_MATERIALS && ticket & (missed ? TICKET_FOLLOW_ARRIVAL : TICKET_FOLLOW_HIT);
+    bool to_shade = has_ended && (of_shadow ? to_follow : !missed);
+    bool to_renew = has_ended && !to_shade && !(of_shadow && ticket & TICKET_GOES_ON);
+    __syncwarp();
+    if (to_shade) {
+        pool_set_hit(pool, ticket, F & FEATURE_MATERIALS && of_shadow, &lane->walk);
+    } else if (has_ended && of_shadow) {
+        ticket = (ticket & ~(TICKET_IN_SHADOW | TICKET_FOLLOW_HIT | TICKET_FOLLOW_ARRIVAL)) | (missed ? TICKET_LIT : 0);
+    }
+    pool_queue_up(pool, QUEUE_TO_SHADE, to_shade, ticket);
+    pool_queue_up(pool, QUEUE_TO_RENEW, to_renew, ticket);
+    lane->ticket = to_shade || to_renew ? NO_TICKET : ticket;
+}
+
+/* Every lane aims its walk afresh. That costs the warp no more than one lane would, and frees registers for shading. */
+template <uint32_t F> KERNEL_FN void warp_hand_out(path_pool<F> *pool, lane_state *lane) {
     traversal *walk = &lane->walk;
-    uint32_t walking = lanes_with(lane_walks(lane));
-    uint32_t too_few = walking * (WARP_LANES - LANES_TO_SHADE) / WARP_LANES;
-    for (int step = 0; step < MOST_STEPS && walking > too_few; step++) {
-        bool walks = lane_walks(lane);
-        if (walks && !traversal_has_primitive(walk)) {
-            traversal_visit_node(walk, stack, batch->nodes);
+    pool_take(pool, QUEUE_TO_WALK, lane->ticket == NO_TICKET, &lane->ticket);
+    walk_order order = pool_ray(pool, lane->ticket, F & FEATURE_LIGHTS && lane->ticket & TICKET_IN_SHADOW);
+    if (lane->ticket != NO_TICKET && !traversal_has_step(walk)) {
+        traversal_begin(walk, order.t_end);
+    }
+    bool in_world = !(F & FEATURE_INSTANCES) || walk->instance == NO_INDEX;
+    traversal_aim(walk, in_world ? order.ray : walk->ray, in_world);
+    traversal_start_from(walk, order.mark);
+    walk->hit.time = order.time;
+}
+
+/* Primitives wait until enough lanes have one to test. */
+template <uint32_t F>
+KERNEL_FN void warp_walk(lane_state *lane, const bvh_stack *stack, const path_batch *batch, int *steps_left) {
+    traversal *walk = &lane->walk;
+    bool any_hit = F & FEATURE_LIGHTS && (lane->ticket & (TICKET_IN_SHADOW | TICKET_FOLLOW_HIT)) == TICKET_IN_SHADOW;
+    uint32_t walking = lanes_with(traversal_has_step(walk));
+    uint32_t too_few = walking * (WARP_LANES - LANES_TO_EXCHANGE) / WARP_LANES;
+    while (walking > too_few && --*steps_left >= 0) {
+        if (bvh_group_waits(walk->nodes) && !traversal_has_primitive(walk)) {
+            traversal_visit_node(walk, stack, batch->nodes, F);
         }
-        while (PRIMITIVE_VOTES * lanes_with(traversal_has_primitive(walk)) >= walking) {
-            if (traversal_has_primitive(walk)) {
-                traversal_test_primitive(walk, stack, &batch->scene, features,
-                                         features & FEATURE_LIGHTS && lane->phase == LANE_IN_SHADOW_WALK &&
-                                             !shadow_wants_nearest(&lane->p, &batch->scene, features));
-            }
+        bool tests = traversal_has_primitive(walk);
+        if (PRIMITIVE_VOTES * lanes_with(tests) >= walking && tests) {
+            traversal_test_primitive(walk, stack, &batch->scene, F, any_hit);
         }
-        if (walks && !traversal_advance(walk, stack, features)) {
-            lane_end_walk(lane, batch, features);
-        }
-        walking = lanes_with(lane_walks(lane));
+        walking = lanes_with(traversal_advance(walk, stack, F));
     }
 }
 
-/* One turn of shading and walking. Adds to `paths_begun`, and returns false if there was nothing left to do. */
-KERNEL_FN bool warp_work(lane_state *lane, bvh_group *stack, path_claim *claim, const path_batch *batch,
-                         uint32_t features, uint32_t *paths_begun) {
-    if (lane->phase == LANE_TO_SHADE) {
-        shadow_ray shadow = path_shade(&lane->p, &batch->scene, &batch->frame, features, lane->walk.hit);
-        lane_go_on(lane, features, &shadow);
-    } else if (features & FEATURE_MATERIALS && lane->phase == LANE_TO_FOLLOW_SHADOW) {
-        lane_follow_shadow(lane, batch, features);
+/* Works for a short while. Adds to `paths_begun`, and returns false if there was nothing left to do. */
+template <uint32_t F>
+KERNEL_FN bool warp_work(path_pool<F> *pool, path_claim *claim, lane_state *lane, const bvh_stack *stack,
+                         const path_batch *batch, uint32_t *paths_begun) {
+    const uint32_t *queued = pool->queued;
+    for (int steps_left = MOST_STEPS; steps_left > 0;) {
+        warp_hand_in(pool, lane);
+        uint32_t idle = lanes_with(lane->ticket == NO_TICKET);
+        if (queued[QUEUE_TO_WALK] + MOST_IDLE_LANES < idle) {
+            if (queued[QUEUE_TO_SHADE] && queued[QUEUE_TO_SHADE] >= min(queued[QUEUE_TO_RENEW], WARP_LANES)) {
+                warp_shade(pool, batch);
+                steps_left -= F & FEATURE_FORMULAS ? MOST_STEPS : SHADING_STEPS;
+            } else if (queued[QUEUE_TO_RENEW]) {
+                *paths_begun += warp_renew(pool, claim, batch);
+            } else if (idle == WARP_LANES && !queued[QUEUE_TO_WALK]) {
+                return false;
+            }
+        }
+        warp_hand_out(pool, lane);
+        warp_walk<F>(lane, stack, batch, &steps_left);
     }
-    __syncwarp();
-    if (lane->phase == LANE_TO_FINISH) {
-        path_finish(&lane->p, &batch->frame, &batch->film[lane->p.pixel]);
-        lane->phase = LANE_IDLE;
-    }
-    *paths_begun += warp_begin_paths(lane, claim, batch, features);
-    if (__all_sync(ALL_LANES, lane->phase == LANE_IDLE)) {
-        return false;
-    }
-    warp_walk(lane, stack, batch, features);
     return true;
 }

@@ -52,23 +52,17 @@ static void bvh_close(bvh_scene *scene) {
     scene_close(&scene->flat);
 }
 
-/* Names the primitive by its place in the scene file, as Embree does. */
+static traversal walk_from(const bvh_scene *scene, walk_order order) {
+    return traversal_trace(&scene->view, (const bvh_node *)scene->sections[BVH_SECTION_NODES].data, order);
+}
+
+/* Names the primitive and its corners as the scene file does. */
 static ray_hit walk(const bvh_scene *scene, ray r, float t_end, bool any_hit) {
-    uint32_t features = scene->view.constants.features;
-    bvh_group stack[BVH_STACK_SIZE];
-    traversal steps = {0};
-    traversal_begin(&steps, r, t_end, 0);
-    do {
-        if (traversal_has_primitive(&steps)) {
-            traversal_test_primitive(&steps, stack, &scene->view, features, any_hit);
-        } else {
-            traversal_visit_node(&steps, stack, (const bvh_node *)scene->sections[BVH_SECTION_NODES].data);
-        }
-    } while (traversal_advance(&steps, stack, features));
-    if (steps.hit.primitive != NO_INDEX) {
-        steps.hit.primitive = scene->view.primitives[steps.hit.primitive].index;
+    ray_hit hit = walk_from(scene, (walk_order){r, t_end, 0, NO_MARK, any_hit}).hit;
+    if (hit.primitive != NO_INDEX) {
+        hit.primitive = primitive_as_written(&scene->view, &hit).index;
     }
-    return steps.hit;
+    return hit;
 }
 
 static ray_hit closest(const bvh_scene *scene, ray r, bool by_embree) {
@@ -143,7 +137,7 @@ static float distance_by_kernel(const scene_view *scene, ray r, ray_hit hit) {
 /* Embree rounds in its own way, so a ray that grazes an edge may differ. The BVH itself may never lose a hit. */
 static bool agrees_with_embree(const bvh_scene *scene, ray r, ray_hit own) {
     ray_hit theirs = closest(scene, r, true);
-    if (theirs.primitive != NO_INDEX) {
+    if (theirs.primitive != NO_INDEX && !same_primitive(own, theirs)) {
         float t = distance_by_kernel(&scene->flat.view, r, theirs);
         if (t > 0 && t < own.t) {
             fail_msg("%s: the walk passed primitive %u at %.9g, and ended at %.9g", here->name, theirs.primitive, t,
@@ -341,6 +335,63 @@ static void boxes_lose_no_hit_at_a_corner(void **state) {
     bvh_close(&scene);
 }
 
+/* The walls of a room are flat pairs, and its dome has bent ones. */
+static void skipping_the_leaf_that_a_ray_leaves_changes_no_hit(void **state) {
+    (void)state;
+    for (here = SETTINGS; here < SETTINGS + COUNT(SETTINGS); here++) {
+        write_cube_mesh(true);
+        const char *room = object_at(BOX, placement(5, 0));
+        const char *dome = object_at(MESH, placement(1, 0));
+        bvh_scene scene = bvh_open(text_of("%s, %s, %s", room, dome, many(SPHERE, 300, scattered_upright)));
+        int spared = 0;
+        for (int i = 0; i < RAYS / 2; i++) {
+            ray r = random_ray(&scene);
+            traversal first = walk_from(&scene, (walk_order){r, INFINITY, 0, NO_MARK, false});
+            if (first.hit.primitive != NO_INDEX) {
+                surface at = surface_at(&scene.view, FEATURE_ALL, r, first.hit);
+                ray next = ray_leaving(&at);
+                traversal plain = walk_from(&scene, (walk_order){next, INFINITY, 0, NO_MARK, false});
+                traversal marked = walk_from(&scene, (walk_order){next, INFINITY, 0, first.hit_mark, false});
+                assert_true(same_primitive(plain.hit, marked.hit) && plain.hit.t == marked.hit.t);
+                spared += marked.steps < plain.steps;
+            }
+        }
+        assert_in_range(spared, RAYS / 20, RAYS);
+        bvh_close(&scene);
+    }
+}
+
+/* Corners of boxes as thin as a sheet or a line, from near and very far, and along axes or nearly so. */
+static void halves_lose_no_box(void **state) {
+    (void)state;
+    for (int i = 0; i < 20 * RAYS; i++) {
+        bvh_node node = {.origin = v3_scale(random_in_cube(), powf(10, random_between(-4, 0))),
+                         .scale = powf(10, random_between(-8, 2)),
+                         .contents = UINT32_MAX};
+        int slot = i % BVH_WIDTH;
+        double corner[3];
+        float d[3];
+        for (unsigned axis = 0; axis < 3; axis++) {
+            uint32_t low = (uint32_t)(253 * random_fraction());
+            uint32_t high = low + 2 + (uint32_t)((float)(253 - low) * powf(random_fraction(), 8));
+            node.planes[axis][slot % 4] = (low | high << 16) << 8 * (slot / 4);
+            double cells = random_fraction() < 0.5f ? low + BVH_MARGIN : high - BVH_MARGIN;
+            corner[axis] =
+                ((const float[]){node.origin.x, node.origin.y, node.origin.z}[axis] + cells * BVH_CELL) / node.scale;
+            d[axis] = random_between(-1, 1) *
+                      ((int)axis == i % 3 || random_fraction() < 0.6f ? 1 : powf(10, random_between(-8, 0)));
+        }
+        dvec3 target = {corner[0], corner[1], corner[2]};
+        double away = pow(10, random_between(0, 9)) * BVH_CELL / node.scale;
+        vec3 origin = vec3_from(dvec3_sub(target, dvec3_scale(dvec3_unit((dvec3){d[0], d[1], d[2]}), away)));
+        dvec3 to_target = dvec3_sub(target, dvec3_from(origin));
+        vec3 direction = vec3_from(dvec3_unit(to_target));
+        box_probe probe = box_probe_of(direction);
+        uint32_t hits = box_probe_hits(&probe, &node, origin, direction, (float)dvec3_length(to_target));
+        assert_int_equal(hits & bvh_slot_bits(slot), bvh_slot_bits(slot));
+    }
+}
+
 static void rays_leave_huge_and_thin_shapes_cleanly(void **state) {
     (void)state;
     static const char *const shapes[] = {
@@ -447,6 +498,8 @@ int main(void) {
         cmocka_unit_test(rays_leave_cleanly_far_from_the_flat_origin),
         cmocka_unit_test(rays_leave_huge_and_thin_shapes_cleanly),
         cmocka_unit_test(boxes_lose_no_hit_at_a_corner),
+        cmocka_unit_test(halves_lose_no_box),
+        cmocka_unit_test(skipping_the_leaf_that_a_ray_leaves_changes_no_hit),
         cmocka_unit_test(ties_go_to_the_lowest_rank),
         cmocka_unit_test(no_ray_escapes_a_closed_mesh),
         cmocka_unit_test(rays_leaving_a_convex_shape_hit_nothing),

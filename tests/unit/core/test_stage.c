@@ -247,18 +247,8 @@ typedef struct {
 } finding;
 
 static finding walk(const scene_view *scene, const void *nodes, ray r) {
-    bvh_group stack[BVH_STACK_SIZE] = {0};
-    traversal steps = {0};
-    finding found = {0};
-    traversal_begin(&steps, r, INFINITY, 0.5f);
-    do {
-        found.steps++;
-        if (traversal_has_primitive(&steps)) {
-            traversal_test_primitive(&steps, stack, scene, FEATURE_ALL, false);
-        } else {
-            traversal_visit_node(&steps, stack, nodes);
-        }
-    } while (traversal_advance(&steps, stack, FEATURE_ALL));
+    traversal steps = traversal_trace(scene, nodes, (walk_order){r, INFINITY, 0.5f, NO_MARK, false});
+    finding found = {.steps = steps.steps};
     if (steps.hit.primitive == NO_INDEX) {
         return found;
     }
