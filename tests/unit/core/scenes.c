@@ -62,14 +62,14 @@ test_scene scene_open(const char *document) {
     scene.view = scene_file_view(&scene.file, scene.file.sections);
     RTCDevice embree = embree_open(1, &error);
     assert_non_null(embree);
-    scene.embree = rays_build(embree, &scene.file, &error);
-    assert_non_null(scene.embree);
+    scene.rays = rays_build(embree, &scene.file, &error);
+    assert_non_null(scene.rays);
     rtcReleaseDevice(embree);
     return scene;
 }
 
 void scene_close(test_scene *scene) {
-    rays_free(scene->embree);
+    rays_free(scene->rays);
     scene_file_close(&scene->file);
 }
 

@@ -20,7 +20,7 @@ job_view scene_write(const char *document);
 typedef struct {
     scene_file file;
     scene_view view;
-    ray_scene *embree;
+    ray_scene *rays;
 } test_scene;
 
 test_scene scene_open(const char *document);

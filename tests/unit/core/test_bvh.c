@@ -1,4 +1,4 @@
-/* The BVH that GPUs walk, walked here on the CPU beside Embree. */
+/* The BVH that GPUs walk, walked here beside that of the CPU device. */
 #include "core/accel/bvh_file.h"
 #include "core/kernel/surface.h"
 #include "core/kernel/traverse.h"
@@ -65,8 +65,8 @@ static ray_hit walk(const bvh_scene *scene, ray r, float t_end, bool any_hit) {
     return hit;
 }
 
-static ray_hit closest(const bvh_scene *scene, ray r, bool by_embree) {
-    return by_embree ? rays_closest(scene->flat.embree, r, INFINITY, 0) : walk(scene, r, INFINITY, false);
+static ray_hit closest(const bvh_scene *scene, ray r, bool by_cpu) {
+    return by_cpu ? rays_closest(scene->flat.rays, r, INFINITY, 0) : walk(scene, r, INFINITY, false);
 }
 
 static bool same_primitive(ray_hit a, ray_hit b) {
@@ -134,8 +134,9 @@ static float distance_by_kernel(const scene_view *scene, ray r, ray_hit hit) {
                                     : intersect_triangle(local, shape, &hit.weights);
 }
 
-/* Embree rounds in its own way, so a ray that grazes an edge may differ. The BVH itself may never lose a hit. */
-static bool agrees_with_embree(const bvh_scene *scene, ray r, ray_hit own) {
+/* The CPU device rounds in its own way, so a ray that grazes an edge may differ. The BVH itself may never lose a hit.
+ */
+static bool agrees_with_cpu(const bvh_scene *scene, ray r, ray_hit own) {
     ray_hit theirs = closest(scene, r, true);
     if (theirs.primitive != NO_INDEX && !same_primitive(own, theirs)) {
         float t = distance_by_kernel(&scene->flat.view, r, theirs);
@@ -147,7 +148,7 @@ static bool agrees_with_embree(const bvh_scene *scene, ray r, ray_hit own) {
     float t_end = (float)here->unit * random_between(0, 3);
     bool blocked = walk(scene, r, t_end, true).primitive != NO_INDEX;
     assert_int_equal(blocked, own.t < t_end);
-    if (blocked != rays_blocked(scene->flat.embree, r, t_end) || !same_primitive(own, theirs)) {
+    if (blocked != rays_blocked(scene->flat.rays, r, t_end) || !same_primitive(own, theirs)) {
         return false;
     }
     return own.primitive == NO_INDEX ||
@@ -155,13 +156,13 @@ static bool agrees_with_embree(const bvh_scene *scene, ray r, ray_hit own) {
             hypotf(own.weights.x - theirs.weights.x, own.weights.y - theirs.weights.y) < 0.02f);
 }
 
-static void assert_hits_are_embrees(const bvh_scene *scene) {
+static void assert_hits_are_the_cpus(const bvh_scene *scene) {
     int hits = 0, differences = 0;
     for (int i = 0; i < RAYS; i++) {
         ray r = random_ray(scene);
         ray_hit own = closest(scene, r, false);
         hits += own.primitive != NO_INDEX;
-        differences += !agrees_with_embree(scene, r, own);
+        differences += !agrees_with_cpu(scene, r, own);
     }
     assert_in_range(hits, RAYS / 20, RAYS);
     assert_near(here->name, differences, 0, RAYS / 1000.0);
@@ -196,7 +197,7 @@ static void assert_rays_leave_cleanly(const bvh_scene *scene) {
         }
         if (!is_clean) {
             fail_msg("%s, %s: a ray leaves primitive %u of instance %d at a cosine of %g and hits %d after %g",
-                     here->name, i % 2 ? "Embree" : "the walk", hit.primitive, (int)hit.instance,
+                     here->name, i % 2 ? "the CPU device" : "the walk", hit.primitive, (int)hit.instance,
                      v3_dot(next.direction, at.normal), (int)again.primitive, again.t);
         }
     }
@@ -208,7 +209,7 @@ static void assert_traced_everywhere(const char *(*objects)(void), uint32_t feat
     for (here = SETTINGS; here < SETTINGS + COUNT(SETTINGS); here++) {
         bvh_scene scene = bvh_open(objects());
         assert_int_equal(scene.view.constants.features & features, features);
-        assert_hits_are_embrees(&scene);
+        assert_hits_are_the_cpus(&scene);
         assert_rays_leave_cleanly(&scene);
         for (int i = 0; i < 1000; i++) {
             ray r = random_ray(&scene);
@@ -291,7 +292,7 @@ static void an_empty_scene_is_missed(void **state) {
     for (int i = 0; i < 100; i++) {
         ray r = random_ray(&scene);
         ray_hit hit = closest(&scene, r, false);
-        assert_true(hit.primitive == NO_INDEX && agrees_with_embree(&scene, r, hit));
+        assert_true(hit.primitive == NO_INDEX && agrees_with_cpu(&scene, r, hit));
     }
     bvh_close(&scene);
 }
@@ -447,9 +448,7 @@ static void assert_watertight(const bvh_scene *scene, bool instanced) {
         ray r = {from, v3_unit(v3_sub(target, from))};
         float distance = v3_length(v3_sub(target, from));
         assert_near(here->name, closest(scene, r, false).t, distance, 1e-4 * here->unit);
-        if (!is_vertex) { /* Embree's triangles are watertight along edges only. */
-            assert_near("Embree", closest(scene, r, true).t, distance, 1e-4 * here->unit);
-        }
+        assert_near("the CPU device", closest(scene, r, true).t, distance, 1e-4 * here->unit);
     }
 }
 

@@ -25,7 +25,7 @@ typedef struct {
 static found_light find_light(const lit_point *lit, vec3 direction) {
     const scene_view *scene = &lit->scene.view;
     ray r = {lit->at.position, direction};
-    ray_hit hit = rays_closest(lit->scene.embree, r, INFINITY, 0);
+    ray_hit hit = rays_closest(lit->scene.rays, r, INFINITY, 0);
     if (hit.primitive != NO_INDEX) {
         surface at = surface_at(scene, FEATURE_ALL, r, hit);
         if (at.light == NO_INDEX || v3_dot(at.normal, direction) >= 0) {
@@ -46,8 +46,8 @@ static found_light find_light(const lit_point *lit, vec3 direction) {
 
 static bool is_shadowed(const lit_point *lit, const light_sample *light) {
     vec3 from = lit->at.position;
-    return light->is_distant ? rays_blocked(lit->scene.embree, (ray){from, light->direction}, INFINITY)
-                             : rays_blocked(lit->scene.embree, (ray){from, v3_sub(light->target, from)}, 1);
+    return light->is_distant ? rays_blocked(lit->scene.rays, (ray){from, light->direction}, INFINITY)
+                             : rays_blocked(lit->scene.rays, (ray){from, v3_sub(light->target, from)}, 1);
 }
 
 static bool draw(void *context, vec3 *out) {

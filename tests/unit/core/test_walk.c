@@ -95,7 +95,7 @@ static void assert_walks_are_right(const char *objects) {
     int hits = 0;
     for (int i = 0; i < BATCHES; i++) {
         hits += i % 2 ? assert_batch_is_right(&scene, &plain, walk_rays_plain)
-                      : assert_batch_is_right(&scene, scene.embree, rays_trace);
+                      : assert_batch_is_right(&scene, scene.rays, rays_trace);
     }
     assert_in_range(hits, BATCHES * RAY_BATCH / 10, BATCHES * RAY_BATCH - 1);
     for (size_t i = 0; i < scene.file.prototype_count; i++) {
@@ -138,8 +138,8 @@ static void rays_without_a_direction_or_a_place_hit_nothing(void **state) {
                         {v3_all(0), v3_all(0)},
                         {v3(0, 0, -INFINITY), v3(0, 0, 1)}};
     for (size_t i = 0; i < sizeof rays / sizeof *rays; i++) {
-        assert_int_equal(rays_closest(scene.embree, rays[i], INFINITY, 0).primitive, NO_INDEX);
-        assert_false(rays_blocked(scene.embree, rays[i], INFINITY));
+        assert_int_equal(rays_closest(scene.rays, rays[i], INFINITY, 0).primitive, NO_INDEX);
+        assert_false(rays_blocked(scene.rays, rays[i], INFINITY));
     }
     scene_close(&scene);
 }
