@@ -52,6 +52,11 @@ PartitionName=urgent Nodes=ALL PriorityTier=2
 """
 
 
+def cpu_seconds(pids: list[int]) -> float:
+    ticks = (Path(f"/proc/{pid}/stat").read_text().split()[13:15] for pid in pids)
+    return sum(int(user) + int(system) for user, system in ticks) / os.sysconf("SC_CLK_TCK")
+
+
 class NoClusterError(Exception):
     """Slurm cannot run on this machine."""
 

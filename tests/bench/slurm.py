@@ -5,7 +5,6 @@ for as long as an H100 would trace.
 """
 
 import argparse
-import os
 import re
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from cluster import Cluster
+from cluster import Cluster, cpu_seconds
 from e2e import scenes
 from harness import KILND, Daemon, Json, wait_for
 
@@ -29,11 +28,6 @@ def job_of(kind: str, device_seconds: float) -> Json:
         return scenes.still_life(width=7680, height=4320, samples=round(paths / 7680 / 4320))
     document = scenes.still_life(width=FRAME_SIDE, height=FRAME_SIDE, samples=FRAME_SAMPLES)
     return document | {"frames": [{}] * round(paths / FRAME_SIDE**2 / FRAME_SAMPLES)}
-
-
-def cpu_seconds(pids: list[int]) -> float:
-    ticks = (Path(f"/proc/{pid}/stat").read_text().split()[13:15] for pid in pids)
-    return sum(int(user) + int(system) for user, system in ticks) / os.sysconf("SC_CLK_TCK")
 
 
 def bytes_written(pids: list[int]) -> int:

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cluster import Cluster, NoClusterError
+from cluster import Cluster, NoClusterError, cpu_seconds
 from e2e import datasets, scenes
 from e2e.checks import png, wait_for_progress
 from e2e.test_expressions import as_npy
@@ -85,7 +85,11 @@ def files_in(archive):
 def lasting(local, document, seconds):
     """With samples enough to take about that much time on one core."""
     samples = document["render"]["samples"]
-    taken = local.wait(local.submit(document))["stats"]["device_seconds"] * len(os.sched_getaffinity(0))
+    local.render(scenes.BALL)
+    worker = [local.devices()[0]["pid"]]
+    before = cpu_seconds(worker)
+    local.wait(local.submit(document))
+    taken = max(cpu_seconds(worker) - before, 0.01)
     return {**document, "render": {**document["render"], "samples": int(samples * seconds / taken) + 1}}
 
 
@@ -159,7 +163,7 @@ def test_a_cancelled_worker_changes_no_byte(cluster, local, kind):
     document = scenes.still_life(width=96, height=64, samples=64)
     if kind == "batch":
         document["frames"] = [{"camera": {"fov": 40 + number}} for number in range(3)]
-    document = lasting(local, document, 2.5)
+    document = lasting(local, document, 3.5)
     if kind == "noise":
         document["render"] |= {"noise": 0.0001}
     with cluster.daemon("none", **EAGER) as daemon:
@@ -275,8 +279,8 @@ def test_a_job_spreads_to_another_model_only_if_that_is_allowed(cluster, tmp_pat
 
 
 def test_a_stuck_spool_delays_neither_the_api_nor_a_job(cluster, local):
-    document = lasting(local, scenes.still_life(width=96, height=64, samples=64), 3)
-    with cluster.daemon(slurm_workers=1, **EAGER) as daemon:
+    document = lasting(local, scenes.still_life(width=96, height=64, samples=64), 2)
+    with cluster.daemon(slurm_workers=1, cpu_threads=1, **EAGER) as daemon:
         client = daemon.client
         opener = client.submit(scenes.BALL, devices="slurm")
         assert client.wait(opener)["state"] == "done"
