@@ -7,8 +7,9 @@
 #include <stdlib.h>
 
 enum {
-    SPARE_TRIANGLES = 1 << 22,          /* For the second and later copies of all shapes that are written out. */
-    SPARE_LOOSE_TRIANGLES = 1 << 10,    /* The same for the loose world, which a batch writes for each frame. */
+    SPARE_TRIANGLES = 1 << 22,       /* For the second and later copies of all shapes that are written out. */
+    SPARE_LOOSE_TRIANGLES = 1 << 10, /* The same for the loose world, which a batch writes for each frame. */
+    LARGE_WORLD_PRIMITIVES = 1 << 20,
     MOST_VERTICES_FOR_BOUNDS = 1 << 25, /* That are transformed, for one shape, to fit its instances' boxes. */
 };
 
@@ -105,8 +106,10 @@ static void count_primitives(scene_draft *draft, draft_room *room) {
             world->triangle_count += copy.is_instance ? 0 : source->mesh.triangle_count;
             room->instances += copy.is_instance;
             room->run_labels += !copy.is_instance;
-            draft->summary.constants.features |=
-                (spheres ? FEATURE_SPHERES : 0) | (copy.is_instance ? FEATURE_INSTANCES : 0);
+            draft->summary.constants.features |= (spheres ? FEATURE_SPHERES : 0) |
+                                                 (copy.is_instance ? FEATURE_INSTANCES : 0) |
+                                                 (source->mesh.triangle_count ? HINT_TRIANGLES : 0) |
+                                                 (prototype_size(world) > LARGE_WORLD_PRIMITIVES ? HINT_LARGE : 0);
         }
     }
 }

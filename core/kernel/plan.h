@@ -16,7 +16,7 @@ typedef struct {
 } vertex_plan;
 
 KERNEL_FN bool frame_is_lesson(const frame_view *frame, uint32_t features) {
-    return features & FEATURE_LIGHTS && frame->steering.tallies;
+    return features & FEATURE_LIGHTS && !(features & HINT_NO_LESSONS) && frame->steering.tallies;
 }
 
 /* A lesson's path forgets its throughput at each vertex, and hands its radiance to that vertex's tally: once when its
@@ -99,7 +99,7 @@ KERNEL_FN vertex_plan path_plan(path *p, const scene_view *scene, const frame_vi
     if (facts.openness > 0 && path_vertex_draws_diffuse(vertex, features, plan.u.lobe)) {
         plan.density = steering_warp(&steering->slots[index], &plan.u.direction);
     }
-    if (steering->tallies) {
+    if (frame_is_lesson(frame, features)) {
         lesson_visit(p, frame, features, index, facts.total, vertex, &plan);
     } else if (facts.openness > 0) {
         plan_roulette(p, features, vertex, facts, &plan);

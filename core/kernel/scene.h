@@ -19,6 +19,11 @@ enum {
     FEATURE_MOTION = 64,
     FEATURE_FORMULAS = 128, /* As textures. */
     FEATURE_ALL = 255,
+    /* These only choose between a GPU's kernels. A scene has the first two, and a kernel any but the first. */
+    HINT_TRIANGLES = 256,
+    HINT_LARGE = 512, /* Its geometry is far larger than the nearest caches. */
+    HINT_NO_TRIANGLES = 1024,
+    HINT_NO_LESSONS = 2048,
 };
 
 /* A primitive's `tags`: its material's index in the low bits, and these above it. */
@@ -244,6 +249,10 @@ typedef struct {
     const copy_label *instance_labels;
     scene_constants constants;
 } scene_view;
+
+KERNEL_FN bool primitive_is_sphere(const primitive *shape, uint32_t features) {
+    return features & HINT_NO_TRIANGLES || (features & FEATURE_SPHERES && shape->tags & TAG_SPHERE);
+}
 
 /* `features` are those that the kernel was compiled with. */
 KERNEL_FN bool has_feature(const scene_view *scene, uint32_t features, uint32_t feature) {

@@ -153,11 +153,12 @@ KERNEL_FN primitive primitive_as_written(const scene_view *scene, ray_hit *hit) 
 }
 
 KERNEL_FN surface surface_at(const scene_view *scene, uint32_t features, ray r, ray_hit hit) {
-    primitive shape = primitive_as_written(scene, &hit);
+    primitive shape =
+        features & HINT_NO_TRIANGLES ? scene->primitives[hit.primitive] : primitive_as_written(scene, &hit);
     bool instanced = features & FEATURE_INSTANCES && hit.instance != NO_INDEX;
     surface at = KERNEL_ZEROS;
     vec3 sizes;
-    if (features & FEATURE_SPHERES && shape.tags & TAG_SPHERE) {
+    if (primitive_is_sphere(&shape, features)) {
         if (instanced) {
             transform to_object = instance_at(scene, features, hit.instance, hit.time).to_object;
             r = ray_transform(&to_object, r);

@@ -100,14 +100,31 @@ KERNEL_FN void traversal_start_from(traversal *walk, uint32_t mark) {
     walk->left_bit = 1u << (mark & 31);
 }
 
-KERNEL_FN void traversal_start_at(traversal *walk, uint32_t root) {
-    walk->nodes = bvh_group_of(root, 1, 1);
-    walk->primitives.waiting = 0;
+/* The children of the node that have a bit in `hits` are the next to visit. */
+KERNEL_FN void traversal_open(traversal *walk, const bvh_node *node, uint32_t hits, uint32_t features) {
+    if (!(features & HINT_NO_TRIANGLES) && node->first_primitive == walk->left_first) {
+        hits &= ~(walk->left_bit & node->flat);
+    }
+    walk->nodes =
+        bvh_group_of(node->first_node, hits >> BVH_NODE_SHIFT & 0xff, node->contents >> BVH_NODE_SHIFT & 0xff);
+    bvh_leaves leaves = {node->first_primitive, node->contents & ~BVH_NODE_BITS, hits & ~BVH_NODE_BITS};
+    walk->primitives = leaves;
 }
 
-/* The walk must also be aimed, with a direction that is a unit, and be given a mark and a time. */
-KERNEL_FN void traversal_begin(traversal *walk, float t_end) {
-    traversal_start_at(walk, 0);
+/* The node that every walk opens first, with all its children. That is the root if it is not worth a visit, as when it
+ * holds a ground and a node with all the rest. Otherwise it is one above the root. */
+KERNEL_FN bvh_node traversal_top(const bvh_node *nodes) {
+    bvh_node top = nodes[0];
+    if (count_bits(top.contents & ~BVH_MATE_BITS) != 2 || !(top.contents & BVH_NODE_BITS)) {
+        top.contents = 1 << BVH_NODE_SHIFT;
+        top.first_node = 0;
+    }
+    return top;
+}
+
+/* The walk must have its mark, and must also be aimed, with a direction that is a unit, and be given a time. */
+KERNEL_FN void traversal_begin(traversal *walk, const bvh_node *top, float t_end, uint32_t features) {
+    traversal_open(walk, top, top->contents & ~BVH_MATE_BITS, features);
     walk->depth = 0;
     walk->instance = NO_INDEX;
     walk->hit.t = t_end;
@@ -128,12 +145,7 @@ KERNEL_FN void traversal_visit_node(traversal *walk, const bvh_stack *stack, con
     uint32_t hits = box_probe_hits(&walk->probe, &node, walk->ray.origin,
                                    scaled ? v3_scale(walk->ray.direction, walk->shrink) : walk->ray.direction,
                                    scaled ? walk->hit.t * walk->stretch : walk->hit.t);
-    if (node.first_primitive == walk->left_first) {
-        hits &= ~(walk->left_bit & node.flat);
-    }
-    walk->nodes = bvh_group_of(node.first_node, hits >> BVH_NODE_SHIFT & 0xff, node.contents >> BVH_NODE_SHIFT & 0xff);
-    bvh_leaves leaves = {node.first_primitive, node.contents & ~BVH_NODE_BITS, hits & ~BVH_NODE_BITS};
-    walk->primitives = leaves;
+    traversal_open(walk, &node, hits, features);
 }
 
 KERNEL_FN void traversal_remember_world(const traversal *walk, traversal_memory *memory) {
@@ -149,7 +161,8 @@ KERNEL_FN void traversal_enter_instance(traversal *walk, traversal_memory *memor
     walk->instance_depth = walk->depth;
     transform to_object = instance_at(scene, features, entry->link, walk->hit.time).to_object;
     traversal_aim(walk, ray_transform(&to_object, walk->ray), false);
-    traversal_start_at(walk, entry->index);
+    walk->nodes = bvh_group_of(entry->index, 1, 1);
+    walk->primitives.waiting = 0;
 }
 
 KERNEL_FN void traversal_leave_instance(traversal *walk, const traversal_memory *memory) {
@@ -218,7 +231,7 @@ KERNEL_FN void traversal_test_primitive(traversal *walk, const bvh_stack *stack,
         traversal_enter_instance(walk, stack->memory, scene, features, &candidate);
         return;
     }
-    if (features & FEATURE_SPHERES && candidate.tags & TAG_SPHERE) {
+    if (primitive_is_sphere(&candidate, features)) {
         traversal_offer(walk, scene, features, entry, intersect_sphere(walk->ray, candidate.a, candidate.b.x),
                         v2(0, 0));
     } else {
@@ -258,9 +271,10 @@ KERNEL_FN traversal traversal_trace(const scene_view *scene, const bvh_node *nod
     traversal_memory memory;
     bvh_stack stack = {&memory, memory.groups, 0, 0};
     traversal walk = KERNEL_ZEROS;
-    traversal_begin(&walk, order.t_end);
+    bvh_node top = traversal_top(nodes);
     traversal_aim(&walk, order.ray, true);
     traversal_start_from(&walk, order.mark);
+    traversal_begin(&walk, &top, order.t_end, FEATURE_ALL);
     walk.hit.time = order.time;
     traversal_remember_world(&walk, &memory); /* Or GCC would fear that it is read unset. */
     do {

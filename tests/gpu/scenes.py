@@ -17,6 +17,8 @@ VARIANTS = {
     for count in range(len(FEATURES), -1, -1)
     for features in itertools.combinations(FEATURES, count)
 }
+VARIANTS["only spheres"] = ("spheres", "no triangles")
+VARIANTS["large"] = ("lights", "large")
 VARIANTS["details"] = ("spheres", "lights", "details")
 VARIANTS["instanced details"] = (*FEATURES, "details")
 VARIANTS["everything"] = (*FEATURES, "details", "effects")
@@ -130,7 +132,10 @@ def _objects(features: Collection[str]) -> list[Json]:
         objects.append(item)
     if "instances" in features:
         objects += _crowd(materials)
-    return objects
+    if "large" in features:
+        hills = _crowd(materials)[0]
+        objects.append({**hills, "instances": hills["instances"][::9]})
+    return [item for item in objects if item["type"] == "sphere" or "no triangles" not in features]
 
 
 def variant(name: str) -> Scene:
@@ -142,7 +147,7 @@ def variant(name: str) -> Scene:
         "objects": _objects(features),
     }
     files = {"texture.png": _texture("PNG"), "texture.jpg": _texture("JPEG"), "tetrahedron.ply": TETRAHEDRON}
-    if "instances" in features:
+    if "instances" in features or "large" in features:
         files["hill.ply"] = _hill()
     if "lights" in features:
         document |= {"environment": {"image": "sky.hdr", "rotate": 30}, "lights": LIGHTS}

@@ -6,8 +6,6 @@
 enum {
     BLOCK_THREADS = 128,
     BLOCK_WARPS = BLOCK_THREADS / WARP_LANES,
-    BLOCKS_PER_SM = 5, /* Leaves 96 registers. What then spills is not used during a walk. */
-    RICH_BLOCKS_PER_SM = 4,
 };
 
 /* Left to itself, the compiler works an address in shared memory out again for each use. */
@@ -22,8 +20,7 @@ template <typename part> KERNEL_FN part *shared_part(uint32_t warp) {
 }
 
 template <uint32_t FEATURES>
-static __global__ void __launch_bounds__(BLOCK_THREADS,
-                                         FEATURES &FEATURE_MATERIALS ? RICH_BLOCKS_PER_SM : BLOCKS_PER_SM)
+static __global__ void __launch_bounds__(BLOCK_THREADS, shape_for(FEATURES).blocks)
     trace_paths(const __grid_constant__ path_batch batch) {
     uint32_t began_ns = launch_began_ns(&batch.terms);
     uint32_t warp = uniform(threadIdx.x / WARP_LANES);
@@ -35,13 +32,16 @@ static __global__ void __launch_bounds__(BLOCK_THREADS,
     path_claim claim = {};
     lane_state lane = {};
     traversal_memory memory;
-    const bvh_stack stack = {&memory, kept_in_register(&pool.rays->stacks[0][lane_number()]), QUICK_LEVELS, WARP_LANES};
+    const bvh_stack stack = {&memory, kept_in_register(&pool.rays->stacks[0][lane_number()]), QUICK_LEVELS<FEATURES>,
+                             WARP_LANES};
     warp_take_up(batch.terms.resumes ? paused : nullptr, &pool, &claim, &lane, &memory);
 
+    bvh_node top = traversal_top(batch.nodes);
+    top = {{}, 0, uniform(top.contents), uniform(top.first_node), uniform(top.first_primitive), uniform(top.flat)};
     uint32_t paths_begun = 0;
     bool has_work;
     do {
-        has_work = warp_work(&pool, &claim, &lane, &stack, &batch, &paths_begun);
+        has_work = warp_work(&pool, &claim, &lane, &stack, &top, &batch, &paths_begun);
     } while (has_work && launch_goes_on(&batch.terms, began_ns));
 
     if (has_work) {
@@ -62,9 +62,12 @@ template <uint32_t FEATURES> static kernel_variant variant_with() {
     return {trace_paths<FEATURES>, sizeof(paused_warp<FEATURES>)};
 }
 
-/* The least variant that has these features. */
-static kernel_variant variant_for(uint32_t features) {
+/* The least variant that has these features. Those for plain materials are tight enough to feel the code for lessons,
+ * so they leave lessons to one of their own. */
+static kernel_variant variant_for(uint32_t scene_features, bool is_lesson) {
+    const uint32_t features = scene_features & FEATURE_ALL;
     const uint32_t models = FEATURE_SPHERES | FEATURE_LIGHTS | FEATURE_MATERIALS | FEATURE_SEE_THROUGH;
+    const uint32_t lit = FEATURE_LIGHTS | HINT_NO_LESSONS;
     if (features & FEATURE_FORMULAS) {
         return variant_with<FEATURE_ALL>();
     }
@@ -78,16 +81,26 @@ static kernel_variant variant_for(uint32_t features) {
         return variant_with<FEATURE_SPHERES | FEATURE_INSTANCES | FEATURE_LIGHTS>();
     }
     if (!(features & FEATURE_LIGHTS)) {
-        return variant_with<FEATURE_SPHERES>();
+        return scene_features & HINT_TRIANGLES ? variant_with<FEATURE_SPHERES>()
+                                               : variant_with<FEATURE_SPHERES | HINT_NO_TRIANGLES>();
     }
-    return features & FEATURE_SPHERES ? variant_with<FEATURE_SPHERES | FEATURE_LIGHTS>()
-                                      : variant_with<FEATURE_LIGHTS>();
+    if (is_lesson) {
+        return variant_with<FEATURE_SPHERES | FEATURE_LIGHTS>();
+    }
+    if (scene_features & HINT_LARGE) {
+        return variant_with<FEATURE_SPHERES | lit | HINT_LARGE>();
+    }
+    return features & FEATURE_SPHERES ? variant_with<FEATURE_SPHERES | lit>() : variant_with<lit>();
 }
 
 cudaError_t kernels_measure_grid(uint32_t features, trace_grid *out) {
-    kernel_variant variant = variant_for(features);
-    cudaError_t status = launch_count_blocks((const void *)variant.kernel, BLOCK_THREADS, &out->block_count);
-    out->paused_bytes = (size_t)out->block_count * BLOCK_WARPS * variant.paused_bytes;
+    cudaError_t status = cudaSuccess;
+    out->paused_bytes = 0;
+    for (int is_lesson = 0; !status && is_lesson < 2; is_lesson++) {
+        kernel_variant variant = variant_for(features, is_lesson);
+        status = launch_count_blocks((const void *)variant.kernel, BLOCK_THREADS, &out->block_counts[is_lesson]);
+        out->paused_bytes = max(out->paused_bytes, out->block_counts[is_lesson] * BLOCK_WARPS * variant.paused_bytes);
+    }
     return status;
 }
 
@@ -97,8 +110,10 @@ static uint32_t blocks_for(uint32_t threads) {
 
 cudaError_t kernels_trace(const path_batch *batch, const trace_grid *grid, cudaStream_t stream) {
     void *arguments[] = {(void *)batch};
-    return cudaLaunchKernel(variant_for(batch->frame.features).kernel,
-                            min(grid->block_count, blocks_for(batch->path_count)), BLOCK_THREADS, arguments, 0, stream);
+    bool is_lesson = batch->frame.steering.tallies;
+    return cudaLaunchKernel(variant_for(batch->frame.features, is_lesson).kernel,
+                            min(grid->block_counts[is_lesson], blocks_for(batch->path_count)), BLOCK_THREADS, arguments,
+                            0, stream);
 }
 
 /* With so few registers, a block fits beside those of another job's launch, and need not wait for its end. */

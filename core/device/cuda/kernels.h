@@ -25,9 +25,9 @@ typedef struct {
 
 #define BATCH_MOST_PATHS (1u << 31)
 
-/* How the variant of the kernel for a scene's features fills the device. */
+/* How the variants of the kernel for a scene's features fill the device. */
 typedef struct {
-    uint32_t block_count;
+    uint32_t block_counts[2]; /* For the picture, and for a lesson. */
     size_t paused_bytes;
 } trace_grid;
 

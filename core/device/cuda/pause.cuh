@@ -29,7 +29,7 @@ template <typename rows> KERNEL_FN void warp_copy(rows *to, const rows *from) {
 template <uint32_t F>
 KERNEL_FN void copy_walk(traversal_memory *to, const traversal_memory *from, const traversal *walk) {
 #pragma unroll 1
-    for (uint32_t i = QUICK_LEVELS; i < walk->depth; i++) {
+    for (uint32_t i = QUICK_LEVELS<F>; i < walk->depth; i++) {
         to->groups[i] = from->groups[i];
     }
     if (F & FEATURE_INSTANCES && walk->instance != NO_INDEX) {
@@ -40,10 +40,10 @@ KERNEL_FN void copy_walk(traversal_memory *to, const traversal_memory *from, con
 }
 
 template <uint32_t F> KERNEL_FN void warp_start(path_pool<F> *pool) {
-    for (uint32_t slot = lane_number(); slot < POOL_PATHS; slot += WARP_LANES) {
+    for (uint32_t slot = lane_number(); slot < POOL_PATHS<F>; slot += WARP_LANES) {
         pool->rays->queues[QUEUE_TO_RENEW][slot] = slot;
     }
-    pool->queued[QUEUE_TO_RENEW] = POOL_PATHS;
+    pool->queued[QUEUE_TO_RENEW] = POOL_PATHS<F>;
 }
 
 template <uint32_t F>

@@ -5,22 +5,11 @@
 #pragma once
 
 #include "core/device/cuda/launch.cuh"
+#include "core/device/cuda/shapes.cuh"
 #include "core/kernel/path_state.h"
 #include "core/kernel/traverse.h"
 
 #include <cuda/ptx>
-
-enum {
-    POOL_PATHS = 56,
-    QUICK_LEVELS = 4, /* Of each lane's stack. */
-};
-
-/* The shared memory that a warp may take and still leave a good cache, on the cards that have the most. */
-#if __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
-constexpr size_t ROOM_FOR_POOL = 9700;
-#else
-constexpr size_t ROOM_FOR_POOL = 0;
-#endif
 
 /* A slot's number, and how its path stands. */
 enum : uint32_t {
@@ -46,12 +35,13 @@ template <uint32_t F> struct pool_rays {
     static constexpr int shadow_row = 2;
     static constexpr int hit_row = F & FEATURE_MATERIALS ? 4 : 2; /* Only shadow_follow needs both. */
     static constexpr int row_count = F & FEATURE_MATERIALS ? 5 : F & FEATURE_LIGHTS ? 4 : 3;
-    /* In fog a ray need not start from its hit, and with motion its time takes the place of its mark. */
-    static constexpr bool keeps_marks = !(F & (FEATURE_MEDIA | FEATURE_MOTION));
+    /* In fog a ray need not start from its hit, and with motion its time takes the place of its mark. No sphere is
+     * flat. */
+    static constexpr bool keeps_marks = !(F & (FEATURE_MEDIA | FEATURE_MOTION | HINT_NO_TRIANGLES));
 
-    float4 rows[row_count][POOL_PATHS];
-    bvh_group stacks[QUICK_LEVELS][WARP_LANES];
-    uint16_t queues[QUEUE_COUNT][POOL_PATHS];
+    float4 rows[row_count][POOL_PATHS<F>];
+    bvh_group stacks[QUICK_LEVELS<F>][WARP_LANES];
+    uint16_t queues[QUEUE_COUNT][POOL_PATHS<F>];
 };
 
 /* What only shading needs: a path but for `next`, and the light of its shadow ray. */
@@ -60,11 +50,9 @@ template <uint32_t F> struct pool_states {
     static constexpr int path_words = (F & FEATURE_MATERIALS ? sizeof(path) : offsetof(path, extras)) / 4 - first_word;
     static constexpr int row_count = (path_words + (F & FEATURE_LIGHTS ? 3 : 0) + 3) / 4;
 
-    uint4 rows[POOL_PATHS][row_count | 1]; /* An odd number spreads the slots over the banks. */
+    uint4 rows[POOL_PATHS<F>][row_count | 1]; /* An odd number spreads the slots over the banks. */
 };
 static_assert(offsetof(path, next) == 0, "the ray is kept apart from the rest of a path");
-
-template <uint32_t F> constexpr bool STATES_ARE_SHARED = sizeof(pool_rays<F>) + sizeof(pool_states<F>) <= ROOM_FOR_POOL;
 
 /* The same in all lanes. */
 template <uint32_t F> struct path_pool {

@@ -14,7 +14,7 @@ enum {
     SHADING_STEPS = 8,
     PATHS_PER_CLAIM = 128,
     LAST_CLAIMS = 3,        /* Once each warp has about this many left, they shrink, so that all warps end together. */
-    LANES_TO_EXCHANGE = 13, /* In 32 of those that began a spell of walking. */
+    LANES_TO_EXCHANGE = 12, /* In 32 of those that began a spell of walking. */
     MOST_IDLE_LANES = 8,    /* That the queue may leave without a ray. */
     PRIMITIVE_VOTES = 3,    /* Primitives are tested if one walking lane in this many has one. */
 };
@@ -146,16 +146,16 @@ template <uint32_t F> KERNEL_FN void warp_hand_in(path_pool<F> *pool, lane_state
 }
 
 /* Every lane aims its walk afresh. That costs the warp no more than one lane would, and frees registers for shading. */
-template <uint32_t F> KERNEL_FN void warp_hand_out(path_pool<F> *pool, lane_state *lane) {
+template <uint32_t F> KERNEL_FN void warp_hand_out(path_pool<F> *pool, lane_state *lane, const bvh_node *top) {
     traversal *walk = &lane->walk;
     pool_take(pool, QUEUE_TO_WALK, lane->ticket == NO_TICKET, &lane->ticket);
     walk_order order = pool_ray(pool, lane->ticket, F & FEATURE_LIGHTS && lane->ticket & TICKET_IN_SHADOW);
+    traversal_start_from(walk, order.mark);
     if (lane->ticket != NO_TICKET && !traversal_has_step(walk)) {
-        traversal_begin(walk, order.t_end);
+        traversal_begin(walk, top, order.t_end, F);
     }
     bool in_world = !(F & FEATURE_INSTANCES) || walk->instance == NO_INDEX;
     traversal_aim(walk, in_world ? order.ray : walk->ray, in_world);
-    traversal_start_from(walk, order.mark);
     walk->hit.time = order.time;
 }
 
@@ -181,7 +181,7 @@ KERNEL_FN void warp_walk(lane_state *lane, const bvh_stack *stack, const path_ba
 /* Works for a short while. Adds to `paths_begun`, and returns false if there was nothing left to do. */
 template <uint32_t F>
 KERNEL_FN bool warp_work(path_pool<F> *pool, path_claim *claim, lane_state *lane, const bvh_stack *stack,
-                         const path_batch *batch, uint32_t *paths_begun) {
+                         const bvh_node *top, const path_batch *batch, uint32_t *paths_begun) {
     const uint32_t *queued = pool->queued;
     for (int steps_left = MOST_STEPS; steps_left > 0;) {
         warp_hand_in(pool, lane);
@@ -196,7 +196,7 @@ KERNEL_FN bool warp_work(path_pool<F> *pool, path_claim *claim, lane_state *lane
                 return false;
             }
         }
-        warp_hand_out(pool, lane);
+        warp_hand_out(pool, lane, top);
         warp_walk<F>(lane, stack, batch, &steps_left);
     }
     return true;
