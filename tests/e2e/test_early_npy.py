@@ -4,11 +4,13 @@ import http.client
 import io
 import os
 import signal
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import pytest
 
+import raykiln
 from e2e import scenes
 from e2e.checks import png
 from harness import Scene, wait_for, with_query
@@ -44,20 +46,27 @@ def test_it_has_the_pixels_of_a_queued_job(daemon, settings):
     assert not list((daemon.data / "jobs" / job["id"]).glob("*.tmp"))
 
 
+def slow_samples(client):
+    return 2 if client.devices()[0]["name"] == "cpu" else 64
+
+
+def stop_in_last_rows(client, job, worker):
+    os.kill(worker, signal.SIGSTOP)
+    if client.job(job)["finished"]:
+        os.kill(worker, signal.SIGCONT)
+        pytest.skip("the device was too quick to be caught")
+
+
 @contextmanager
 def begun(client):
     """The response, its job and its worker, which is stopped in the last rows."""
     with closing(client.connect()) as connection:
-        samples = 2 if client.devices()[0]["name"] == "cpu" else 64
-        path = with_query("/v1/render", {"format": "npy", "samples": samples})
+        path = with_query("/v1/render", {"format": "npy", "samples": slow_samples(client)})
         connection.request("POST", path, Scene(SLOW_BELOW).encode()[0], client.credentials())
         worker = wait_for(lambda: client.devices()[0].get("pid"), "the worker")
         response = connection.getresponse()
-        os.kill(worker, signal.SIGSTOP)
         job = response.headers["Location"].rpartition("/")[2]
-        if client.job(job)["finished"]:
-            os.kill(worker, signal.SIGCONT)
-            pytest.skip("the device was too quick to be caught")
+        stop_in_last_rows(client, job, worker)
         with closing(response):
             yield response, job, worker
 
@@ -83,3 +92,27 @@ def test_hanging_up_cancels_the_job(own_daemon):
     wait_for(lambda: "cut off" in own_daemon.log(), "the daemon to notice")
     os.kill(worker, signal.SIGCONT)
     assert own_daemon.client.wait(job)["state"] == "cancelled"
+
+
+def has_first_rows(folder):
+    with suppress(FileNotFoundError):
+        return any(file.stat().st_size > 1 << 20 for file in folder.iterdir())
+    return False
+
+
+@pytest.mark.parametrize(
+    ("method", "suffix", "error"),
+    [("POST", "/cancel", raykiln.JobCancelledError), ("DELETE", "", raykiln.NotFoundError)],
+)
+def test_python_does_not_send_a_stopped_job_again(own_daemon, method, suffix, error):
+    client = own_daemon.client
+    with raykiln.Client(client.url, client.token, progress=False) as python, ThreadPoolExecutor() as pool:
+        python.devices()
+        picture = pool.submit(python.render, SLOW_BELOW, samples=slow_samples(client))
+        worker = wait_for(lambda: client.devices()[0].get("pid"), "the worker")
+        folder = wait_for(lambda: next(filter(has_first_rows, own_daemon.data.glob("jobs/*")), None), "the first rows")
+        stop_in_last_rows(client, folder.name, worker)
+        client.request(method, f"/v1/jobs/{folder.name}{suffix}")
+        os.kill(worker, signal.SIGCONT)
+        with pytest.raises(error):
+            picture.result()

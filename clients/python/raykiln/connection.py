@@ -86,18 +86,30 @@ class Connection:
             if into and reply.is_success:
                 into.seek(0)
                 into.writelines(reply.iter_bytes())
-            else:
-                reply.read()
+                return reply
+            return self._read(reply)
+
+    def _read(self, reply: httpx.Response) -> httpx.Response:
+        """A picture that has begun is cut off if its job is stopped, and sending that job again would undo the stop."""
+        try:
+            reply.read()
+        except httpx.TransportError:
+            job = self._job_of(reply)
+            if job.get("state") not in ("failed", "cancelled") and job.get("status") != 404:
+                raise
+            return httpx.Response(409, headers={"Location": reply.headers["Location"]}, request=reply.request)
         return reply
+
+    def _job_of(self, response: httpx.Response) -> Json:
+        """What the server now says of the job that it named in this answer, if anything."""
+        if job_id := response.headers.get("Location", "").partition("/v1/jobs/")[2]:
+            with suppress(httpx.TransportError, ValueError):
+                return dict(self._attempt("GET", f"/v1/jobs/{job_id}", {}).json())
+        return {}
 
     def _may_pass(self, response: httpx.Response) -> bool:
         """A render that the daemon gave up on is 503 too, and sending it again could crash more workers."""
-        if response.status_code not in _PASSING_STATUSES:
-            return False
-        if job_id := response.headers.get("Location", "").partition("/v1/jobs/")[2]:
-            with suppress(httpx.TransportError, ValueError):
-                return bool(self._attempt("GET", f"/v1/jobs/{job_id}", {}).json().get("state") != "failed")
-        return True
+        return response.status_code in _PASSING_STATUSES and self._job_of(response).get("state") != "failed"
 
     def exchange(
         self,
