@@ -6,6 +6,7 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -112,7 +113,8 @@ def test_python_does_not_send_a_stopped_job_again(own_daemon, method, suffix, er
         worker = wait_for(lambda: client.devices()[0].get("pid"), "the worker")
         folder = wait_for(lambda: next(filter(has_first_rows, own_daemon.data.glob("jobs/*")), None), "the first rows")
         stop_in_last_rows(client, folder.name, worker)
-        client.request(method, f"/v1/jobs/{folder.name}{suffix}")
+        with suppress(TimeoutError):  # A cancel is answered once the worker has obeyed it.
+            replace(client, timeout_seconds=0.5).request(method, f"/v1/jobs/{folder.name}{suffix}")
         os.kill(worker, signal.SIGCONT)
         with pytest.raises(error):
             picture.result()
