@@ -90,6 +90,13 @@ static void start_prototype(scene_draft *draft, uint32_t shape_index, const affi
                                                        .sphere_count = is_sphere ? 1 : (uint32_t)source->point_count};
 }
 
+/* `world` has the copy counted in. */
+static uint32_t features_of_copy(const source_shape *source, const object_copy *copy, const prototype *world) {
+    return (source->point_count || copy->kind == SHAPE_SPHERE ? FEATURE_SPHERES : 0) |
+           (copy->is_instance ? FEATURE_INSTANCES : 0) | (source->mesh.triangle_count ? HINT_TRIANGLES : 0) |
+           (prototype_size(world) > LARGE_WORLD_PRIMITIVES ? HINT_LARGE : 0);
+}
+
 /* Fills in the sizes of the prototypes. */
 static void count_primitives(scene_draft *draft, draft_room *room) {
     for (size_t object = 0; object < draft->document->object_count; object++) {
@@ -106,10 +113,7 @@ static void count_primitives(scene_draft *draft, draft_room *room) {
             world->triangle_count += copy.is_instance ? 0 : source->mesh.triangle_count;
             room->instances += copy.is_instance;
             room->run_labels += !copy.is_instance;
-            draft->summary.constants.features |= (spheres ? FEATURE_SPHERES : 0) |
-                                                 (copy.is_instance ? FEATURE_INSTANCES : 0) |
-                                                 (source->mesh.triangle_count ? HINT_TRIANGLES : 0) |
-                                                 (prototype_size(world) > LARGE_WORLD_PRIMITIVES ? HINT_LARGE : 0);
+            draft->summary.constants.features |= features_of_copy(source, &copy, world);
         }
     }
 }

@@ -66,10 +66,15 @@ KERNEL_FN bool bvh_group_waits(bvh_group group) {
     return group.bits > 0xffff;
 }
 
+KERNEL_FN bvh_group *bvh_stack_quick(const bvh_stack *stack, uint32_t level) {
+    uint32_t offset = level * stack->quick_stride;
+    return &stack->quick[offset];
+}
+
 /* These two take their conditions along, so that a GPU needs no branch. */
 KERNEL_FN void traversal_push_if(traversal *walk, const bvh_stack *stack, bool pushes) {
     if (pushes && walk->depth < stack->quick_levels) {
-        stack->quick[walk->depth * stack->quick_stride] = walk->nodes;
+        *bvh_stack_quick(stack, walk->depth) = walk->nodes;
     }
     if (pushes && walk->depth >= stack->quick_levels) {
         stack->memory->groups[walk->depth] = walk->nodes;
@@ -80,7 +85,7 @@ KERNEL_FN void traversal_push_if(traversal *walk, const bvh_stack *stack, bool p
 KERNEL_FN void traversal_pop_if(traversal *walk, const bvh_stack *stack, bool pops) {
     walk->depth -= pops;
     if (pops && walk->depth < stack->quick_levels) {
-        walk->nodes = stack->quick[walk->depth * stack->quick_stride];
+        walk->nodes = *bvh_stack_quick(stack, walk->depth);
     }
     if (pops && walk->depth >= stack->quick_levels) {
         walk->nodes = stack->memory->groups[walk->depth];
