@@ -1,5 +1,8 @@
 """With one seed, the GPU and the CPU draw the same random numbers. So their paths part only where rounding sends a
-ray to another surface, and their pictures differ far less than those of two seeds do."""
+ray to another surface, and their pictures differ far less than those of two seeds do.
+
+Lessons spread each such parting over many later paths. In `staircase` that comes to half the noise, so it is compared
+where it takes none: with two bounces, and in a small picture. test_references holds its steered picture to the truth."""
 
 import pytest
 
@@ -19,9 +22,9 @@ def cpu_client():
 
 @pytest.fixture
 def check_agreement(client, cpu_client, report):
-    def check(scene, **overrides):
-        cpu = cpu_client.render(scene, samples=8, seed=1, **overrides)
-        gpu, other_seed = (client.render(scene, samples=8, seed=seed, **overrides) for seed in (1, 2))
+    def check(scene, samples=8, **overrides):
+        cpu = cpu_client.render(scene, samples=samples, seed=1, **overrides)
+        gpu, other_seed = (client.render(scene, samples=samples, seed=seed, **overrides) for seed in (1, 2))
         share = compare.noise(gpu, cpu) / compare.noise(gpu, other_seed)
         brightness = compare.brightness_error(gpu, gpu, cpu)
         report(f"{share:.2%} of the noise, brightness {brightness:.2%}")
@@ -31,10 +34,16 @@ def check_agreement(client, cpu_client, report):
     return check
 
 
-@pytest.mark.parametrize("name", catalogue.ENTRIES)
+@pytest.mark.parametrize("name", [name for name in catalogue.ENTRIES if name != "staircase"])
 def test_scene_matches_cpu(check_agreement, name):
     scene = find_or_skip(name).at_quarter_size()
     check_agreement(scene.load(), **scene.size())
+
+
+def test_staircase_matches_cpu_without_lessons(check_agreement):
+    scene = find_or_skip("staircase").at_quarter_size()
+    check_agreement(scene.load(), **scene.size(), bounces=2)
+    check_agreement(scene.load(), width=45, height=80, samples=128)
 
 
 @pytest.mark.parametrize("name", scenes.VARIANTS)

@@ -1,6 +1,6 @@
 /* The kernel that ends a lesson. */
+#include "core/device/cuda/for_each.cuh"
 #include "core/device/cuda/kernels.h"
-#include "core/device/cuda/primitives.cuh"
 
 struct learn_slot {
     steering_view steering;
