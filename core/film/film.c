@@ -2,6 +2,7 @@
  * byte order. */
 #include "core/film/film.h"
 
+#include "core/base/integers.h"
 #include "core/base/parallel.h"
 #include "core/base/sections.h"
 
@@ -23,7 +24,13 @@ enum {
 
 enum {
     PIXELS_FOR_A_THREAD = 1 << 16,
+    PIXELS_IN_A_RUN = 512,
     HUGE_PAGE_BYTES = 2 << 20,
+};
+
+struct held_film {
+    held_film *next;
+    byte_span file, parts[PART_COUNT];
 };
 
 static size_t pixel_count(const film *self) {
@@ -41,11 +48,22 @@ static void *allocate_pixels(size_t count, size_t size) {
 }
 
 bool film_allocate(film *self, kiln_error *error) {
-    self->pixels = allocate_pixels(pixel_count(self), sizeof *self->pixels);
+    size_t rows = self->rows.count ? span_list_steps(&self->rows) : self->label.height;
+    self->pixels = allocate_pixels(rows * self->label.width, sizeof *self->pixels);
     return self->pixels || error_no_memory(error);
 }
 
+static void drop_held(film *self) {
+    held_film *first = self->held;
+    self->held = first->next;
+    file_unmap(&first->file);
+    free(first);
+}
+
 void film_free(film *self) {
+    while (self->held) {
+        drop_held(self);
+    }
     span_list_free(&self->steps);
     span_list_free(&self->rows);
     free(self->pixels);
@@ -90,6 +108,10 @@ static bool has_its_pixels(const film *self, const byte_span parts[PART_COUNT]) 
     return parts[PART_PIXELS].size == span_list_steps(&rows) * self->label.width * sizeof(film_pixel);
 }
 
+static bool takes_pixels(const film *self) {
+    return self->pixels || self->held || self->bytes_to_hold;
+}
+
 static bool belongs(const film *self, const byte_span parts[PART_COUNT]) {
     const film_label *label = (const film_label *)parts[PART_LABEL].data;
     return parts[PART_LABEL].size == sizeof *label && label->width == self->label.width &&
@@ -97,7 +119,7 @@ static bool belongs(const film *self, const byte_span parts[PART_COUNT]) {
            has_its_pixels(self, parts) &&
            parts[PART_NOISE].size == (label->course.round_start ? pixel_count(self) * sizeof(noise_pixel) : 0) &&
            parts[PART_CHECKSUM].size == sizeof(uint32_t) &&
-           (!self->pixels || checksum_of(parts) == *(const uint32_t *)parts[PART_CHECKSUM].data);
+           (!takes_pixels(self) || checksum_of(parts) == *(const uint32_t *)parts[PART_CHECKSUM].data);
 }
 
 static bool refuse(kiln_error *error) {
@@ -165,20 +187,68 @@ static void add_pixels(film *self, const byte_span parts[PART_COUNT]) {
     }
 }
 
+static bool make_room_for_pixels(film *self, const held_film *added, kiln_error *error) {
+    bool can_hold = added->file.size <= self->bytes_to_hold && !added->parts[PART_NOISE].size;
+    if (self->pixels || !takes_pixels(self) || can_hold) {
+        return true;
+    }
+    if (!film_allocate(self, error)) {
+        return false;
+    }
+    while (self->held) {
+        add_pixels(self, self->held->parts);
+        drop_held(self);
+    }
+    return true;
+}
+
 bool film_add_file(film *self, const char *path, kiln_error *error) {
-    byte_span file = {0};
-    byte_span parts[PART_COUNT];
-    bool ok = sections_map(path, FILM_FORMAT, &file, parts, PART_COUNT, error) &&
-              (belongs(self, parts) || refuse(error)) && make_room_for_noise(self, parts[PART_NOISE], error) &&
-              add_steps(&self->steps, parts[PART_STEPS], error);
+    held_film *added = calloc(1, sizeof *added);
+    if (!added) {
+        return error_no_memory(error);
+    }
+    const byte_span *parts = added->parts;
+    bool ok = sections_map(path, FILM_FORMAT, &added->file, added->parts, PART_COUNT, error) &&
+              (belongs(self, parts) || refuse(error)) && make_room_for_pixels(self, added, error) &&
+              make_room_for_noise(self, parts[PART_NOISE], error) && add_steps(&self->steps, parts[PART_STEPS], error);
     if (ok) {
         add_label(self, parts);
     }
     if (ok && self->pixels) {
         add_pixels(self, parts);
     }
-    file_unmap(&file);
+    added->next = self->held;
+    self->held = added;
+    if (ok && !self->pixels && self->bytes_to_hold) {
+        self->bytes_to_hold -= added->file.size;
+    } else {
+        drop_held(self);
+    }
     return ok;
+}
+
+/* NULL if the file lacks it. */
+static const film_pixel *held_row(const held_film *held, size_t row, size_t width) {
+    const film_pixel *next = (const film_pixel *)held->parts[PART_PIXELS].data;
+    span_list rows = rows_in(held->parts);
+    for (const step_span *run = rows.items; run < rows.items + rows.count; run++) {
+        if (row >= run->begin && row < run->end) {
+            return next + (row - run->begin) * width;
+        }
+        next += (run->end - run->begin) * width;
+    }
+    return NULL;
+}
+
+static const film_pixel *sum_held(const film *self, size_t row, size_t first, size_t count, film_pixel *sums) {
+    memset(sums, 0, count * sizeof *sums);
+    for (const held_film *held = self->held; held; held = held->next) {
+        const film_pixel *added = held_row(held, row, self->label.width);
+        if (added) {
+            add_row(&(row_addition){sums, added + first, count}, 0);
+        }
+    }
+    return sums;
 }
 
 typedef struct {
@@ -189,10 +259,15 @@ typedef struct {
 
 static void resolve_row(void *context, size_t row) {
     const resolution *job = context;
-    size_t width = job->source->label.width;
-    for (size_t i = row * width; i < (row + 1) * width; i++) {
-        film_pixel_resolve(job->source->pixels[i], job->source->label.unit, job->channels,
-                           &job->out[i * job->channels]);
+    const film *source = job->source;
+    size_t width = source->label.width;
+    film_pixel sums[PIXELS_IN_A_RUN];
+    for (size_t first = 0; first < width; first += PIXELS_IN_A_RUN) {
+        size_t count = lesser(width - first, PIXELS_IN_A_RUN), at = row * width + first;
+        const film_pixel *run = source->pixels ? source->pixels + at : sum_held(source, row, first, count, sums);
+        for (size_t i = 0; i < count; i++) {
+            film_pixel_resolve(run[i], source->label.unit, job->channels, &job->out[(at + i) * job->channels]);
+        }
     }
 }
 

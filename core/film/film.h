@@ -22,6 +22,8 @@ typedef struct {
     film_course course;
 } film_label;
 
+typedef struct held_film held_film;
+
 /* Start from {0} with a label. */
 typedef struct {
     film_label label;
@@ -29,17 +31,22 @@ typedef struct {
     film_pixel *pixels; /* NULL until film_allocate. */
     noise_pixel *noise; /* As of the course's last decision; NULL before the first, or with no pixels. */
     span_list rows;     /* Unless it is empty, `pixels` has only these. Such a film can only be written. Tidy. */
+
+    /* Files of up to this size in all stay mapped in place of `pixels`, which saves making a sum that is only resolved.
+     * With more, or with noise, the film gets pixels after all. */
+    uint64_t bytes_to_hold;
+    held_film *held;
 } film;
 
-/* Gives it pixels of zero. */
+/* Gives it pixels of zero, for its `rows`. */
 bool film_allocate(film *self, kiln_error *error);
 void film_free(film *self);
 
 bool film_write(const film *self, const char *path, bool durable, kiln_error *error);
 
-/* Adds a file's steps to the film's, leaving those tidy, and its pixels too if the film has any. The film is unchanged
- * on failure. A file that is missing, damaged, of another frame or has steps that the film has is ERROR_NOT_FOUND.
- * Damage to its pixels shows only when they are added. */
+/* Adds a file's steps to the film's, leaving those tidy, and its pixels too if the film has any or holds files. Its sum
+ * is unchanged on failure. A file that is missing, damaged, of another frame or has steps that the film has is
+ * ERROR_NOT_FOUND. Damage to its pixels shows only when they are added. */
 bool film_add_file(film *self, const char *path, kiln_error *error);
 
 /* The pixels of a `picture`, which the caller frees. */

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define MOST_JOINED_PIXELS (1 << 24)
+#define FILMS_APART 2.5 /* In whole films: the first seat's, and the bands of the others, which overlap a little. */
+
 static bool number_in(const char *name, uint32_t *number) {
     char *end = NULL;
     *number = (uint32_t)strtoul(name, &end, 10);
@@ -55,8 +58,14 @@ bool films_gather(const char *root, const job_id *job, films_purpose purpose, fi
 
 bool films_inherit(const char *root, const job_id *job, uint64_t steps, film *total, uint32_t *next_number,
                    kiln_error *error) {
-    return film_allocate(total, error) && films_gather(root, job, FILMS_TO_RENDER_ON, total, next_number, error) &&
+    return (total->bytes_to_hold || film_allocate(total, error)) &&
+           films_gather(root, job, FILMS_TO_RENDER_ON, total, next_number, error) &&
            (span_list_steps(&total->steps) == steps || error_set(error, ERROR_NOT_FOUND, "a stored film is damaged"));
+}
+
+uint64_t films_most_apart(uint32_t width, uint32_t height) {
+    uint64_t pixels = (uint64_t)width * height;
+    return pixels > MOST_JOINED_PIXELS ? (uint64_t)(FILMS_APART * (double)pixels) * sizeof(film_pixel) : 0;
 }
 
 bool films_may_exist(const char *root, const job_id *job) {

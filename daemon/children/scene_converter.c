@@ -23,7 +23,7 @@ static bool import(const char *root, const convert_order *order, job_document *d
 }
 
 /* A finished job keeps its films as one, to render on from, which is written while the picture is made. If it cannot
- * be, or the job was cut short, it keeps them apart. */
+ * be, or the job was cut short or is very large, it keeps them apart. */
 typedef struct {
     const film *total;
     file_path path;
@@ -40,13 +40,14 @@ static void write_joined(void *context) {
 static bool paint_from_films(const char *root, const convert_order *order, const job_view *view, kiln_error *error) {
     const render_settings *render = &view->render;
     const job_id *job = &order->target.job;
-    film total = {.label = {.width = render->width, .height = render->height}};
+    bool keeps_films = order->steps && order->target.durable;
+    film total = {.label = {.width = render->width, .height = render->height},
+                  .bytes_to_hold = keeps_films ? films_most_apart(render->width, render->height) : UINT64_MAX};
     uint32_t number = 0;
-    bool ok = order->steps
-                  ? films_inherit(root, job, order->steps, &total, &number, error)
-                  : film_allocate(&total, error) && films_gather(root, job, FILMS_TO_LOOK_AT, &total, &number, error);
+    bool ok = order->steps ? films_inherit(root, job, order->steps, &total, &number, error)
+                           : films_gather(root, job, FILMS_TO_LOOK_AT, &total, &number, error);
     joined_film joined = {.total = &total, .path = path_of_film(root, job, number)};
-    if (ok && order->steps && order->target.durable) {
+    if (ok && keeps_films && total.pixels) {
         background_start(&joined.writer, write_joined, &joined);
     }
     float *pixels = ok ? film_resolve(&total, render_channels(render), error) : NULL;

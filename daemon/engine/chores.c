@@ -84,6 +84,14 @@ void chores_note_seat_gone(job_entry *job, const seat_plan *seat) {
     }
 }
 
+/* Only the first seat has every row, and those that others have taken stay as they were in its film. */
+static bool shows_all_bands(const service *daemon, const job_entry *job, const seat_plan *seat) {
+    const job_run *run = &job->run;
+    bool all_have_stored = !job->record.transient && run->loaded_at &&
+                           clock_steady() - run->loaded_at > 2 * daemon->engine.settings.checkpoint_interval;
+    return seat->number == 0 && !(run->frame.seats_taken > 1 && all_have_stored);
+}
+
 /* Asks the job's earliest seat, which has the most. While there are seats, its films are not all that it has. False if
  * no seat has the whole picture. */
 static bool ask_seat(service *daemon, job_entry *job, uint32_t width) {
@@ -97,7 +105,7 @@ static bool ask_seat(service *daemon, job_entry *job, uint32_t width) {
             }
         }
     }
-    bool has_picture = earliest && (earliest->number == 0 || !job->run.frame.line.is_banded);
+    bool has_picture = earliest && (!job->run.frame.line.is_banded || shows_all_bands(daemon, job, earliest));
     if (has_picture) {
         job->run.preview_width = width;
         job->run.preview_seat = earliest;

@@ -16,7 +16,7 @@
 #define MOST_FIRST_LEASE_SCALE 16.0
 
 enum {
-    MOST_LEFT_FILMS = 8 /* By seats that have left an attempt. Then a new one takes them over, unless they are bands. */
+    MOST_LEFT_FILMS = 8 /* By seats that have left an attempt. Then a new one takes them over. */
 };
 
 static void describe_frame(job_entry *job) {
@@ -322,8 +322,9 @@ static void go_on(service *daemon, job_entry *job) {
 void job_seat_vacated(service *daemon, job_entry *job, worker *place) {
     job_run *run = &job->run;
     if (run->frame.seats > 0) {
-        if (run->frame.seats_taken - run->frame.seats > MOST_LEFT_FILMS && run->frame.untaken_steps &&
-            !run->frame.line.is_banded) {
+        /* Bands are small, and near a frame's end each device leaves one as it runs out of rows. */
+        size_t most_left = MOST_LEFT_FILMS + (run->frame.line.is_banded ? 2 * daemon->engine.worker_count : 0);
+        if (run->frame.seats_taken - run->frame.seats > most_left && run->frame.untaken_steps) {
             job_halt(daemon, job, STOP_AFTER_LEASE);
         }
         return;

@@ -1,4 +1,5 @@
 /* A single frame of a scene: its seats leave films, which add up. */
+#include "core/base/integers.h"
 #include "daemon/engine/work.h"
 
 enum {
@@ -20,7 +21,8 @@ static work_line line(const job_record *record) {
 static uint64_t expected_bytes(const job_record *record) {
     uint64_t pixels = (uint64_t)record->shown.width * record->shown.height;
     size_t film_bytes = sizeof(film_pixel) + (record->view.render.noise > 0 ? sizeof(noise_pixel) : 0);
-    return result_stored_bytes(&record->view) + (record->transient ? 0 : pixels * film_bytes);
+    uint64_t kept = greater(pixels * film_bytes, films_most_apart(record->shown.width, record->shown.height));
+    return result_stored_bytes(&record->view) + (record->transient ? 0 : kept);
 }
 
 static uint64_t render_bytes(device_kind kind, const job_view *view) {

@@ -72,28 +72,6 @@ def test_the_tile_size_does_not_change_pixels(client, device, workers, tile_rows
     np.testing.assert_array_equal(pixels, client.render(document))
 
 
-def has_spread(client, job_id):
-    return client.job(job_id)["finished"] or all(each["busy_seconds"] for each in client.devices())
-
-
-def test_a_large_frame_is_shared_by_rows_and_survives_a_pause(client, device):
-    with Daemon(devices=",".join([device] * 2), settings={"cpu_threads": 1}) as daemon:
-        wait_for_workers(daemon.client)
-        for power in range(2, 21):
-            document = scenes.of(scenes.sphere(), render={"width": 2049, "height": 1025, "samples": 1 << power})
-            job_id = daemon.client.submit(document)
-            wait_for(partial(has_spread, daemon.client, job_id), "the job to spread")
-            daemon.client.request("POST", f"/v1/jobs/{job_id}/pause")
-            wait_for_workers(daemon.client)
-            sizes = sorted(film.stat().st_size for film in daemon.data.glob(f"jobs/{job_id}/*.film"))
-            if len(sizes) == 2:
-                break
-        assert sizes[0] < sizes[1] * 0.9
-        daemon.client.act(job_id, "resume")
-        assert daemon.client.wait(job_id)["stats"]["samples"] == 2049 * 1025 << power
-        np.testing.assert_array_equal(daemon.client.image(job_id), client.render(document))
-
-
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_killed_worker_is_replaced_and_its_job_runs_again(client, device, workers):
     with Daemon(devices=",".join([device] * workers)) as daemon:

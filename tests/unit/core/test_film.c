@@ -145,10 +145,46 @@ static void films_add_up_and_pixels_without_samples_are_empty(void **state) {
     film_free(&total);
 }
 
+static float *resolve_bands(uint64_t bytes_to_hold, bool holds_all) {
+    film total = {.label = {.width = 700, .height = 4}, .bytes_to_hold = bytes_to_hold};
+    assert_true(bytes_to_hold || film_allocate(&total, &error));
+    assert_true(film_add_file(&total, "0.film", &error) && film_add_file(&total, "1.film", &error));
+    assert_false(film_add_file(&total, "0.film", &error));
+    assert_int_equal(total.pixels == NULL, holds_all);
+    float *pixels = film_resolve(&total, 4, &error);
+    film_free(&total);
+    return pixels;
+}
+
+static void held_files_resolve_as_their_sum_does(void **state) {
+    (void)state;
+    step_span rows[2][2] = {{{0, 1}, {2, 3}}, {{0, 1}, {3, 4}}};
+    for (uint64_t i = 0; i < 2; i++) {
+        film part = {{.width = 700, .height = 4, .unit = 2}, {&(step_span){i, i + 1}, 1, 1}, .rows = {rows[i], 2, 2}};
+        assert_true(film_allocate(&part, &error));
+        for (uint64_t at = 0; at < 1400; at++) {
+            part.pixels[at] = (film_pixel){{at, i, 7}, i << 32 | 1};
+        }
+        assert_true(film_write(&part, i ? "1.film" : "0.film", false, &error));
+        free(part.pixels);
+    }
+    float *sum = resolve_bands(0, false);
+    assert_memory_equal(sum + (size_t)4 * 699, ((float[8]){1398, 1, 14, 0.5f}), 8 * sizeof(float));
+    const uint64_t limits[] = {1, 60000, UINT64_MAX};
+    for (size_t i = 0; i < 3; i++) {
+        float *held = resolve_bands(limits[i], limits[i] == UINT64_MAX);
+        assert_memory_equal(held, sum, sizeof(float) * 4 * 700 * 4);
+        free(held);
+    }
+    free(sum);
+}
+
 static bool add_to_tiny(byte_span file, kiln_error *fault) {
-    film total = {.label = tiny};
+    film total = {.label = tiny}, holder = {.label = tiny, .bytes_to_hold = UINT64_MAX};
     assert_true(file_write("cut.film", &file, 1, false, fault) && film_allocate(&total, fault));
     bool ok = film_add_file(&total, "cut.film", fault);
+    assert_int_equal(film_add_file(&holder, "cut.film", fault), ok);
+    film_free(&holder);
     film_free(&total);
     return ok;
 }
@@ -215,6 +251,7 @@ int main(void) {
         cmocka_unit_test(a_png_that_cannot_be_written_leaves_nothing),
         cmocka_unit_test(npy_has_the_header_that_numpy_writes),
         cmocka_unit_test(films_add_up_and_pixels_without_samples_are_empty),
+        cmocka_unit_test(held_files_resolve_as_their_sum_does),
         cmocka_unit_test(damaged_foreign_and_repeated_films_are_refused),
         cmocka_unit_test(the_tiles_of_a_span_are_its_steps_in_order),
         cmocka_unit_test(a_level_of_the_pyramid_averages_the_pixels_that_have_samples),
