@@ -155,7 +155,7 @@ static bool reap(child *process, int options, int *signal_number, kiln_error *en
         error_set(ending, ERROR_SYSTEM, "it exited with status %d", WEXITSTATUS(status));
     }
     close(process->fd);
-    *process = (child){0};
+    *process = (child){.has_failed = status != 0};
     return true;
 }
 

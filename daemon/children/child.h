@@ -12,6 +12,7 @@ typedef struct {
     bool connected; /* False once it has hung up or been killed, while it waits to be reaped. */
     size_t received;
     message incoming;
+    bool has_failed; /* Once it is reaped: it did not exit with 0. */
 } child;
 
 /* Runs this program with the arguments, which end with NULL. `variable` is NAME=VALUE for its environment, or NULL. */

@@ -122,7 +122,9 @@ typedef struct {
 typedef struct {
     child sweeper;
     bool is_swept; /* No relay has ended since a sweeper last began. */
-    usec look_at;  /* For work that waits. */
+    usec sweep_at; /* Unless 0, when to try again what a sweeper had to leave. */
+    unsigned failed_sweeps;
+    usec look_at; /* For work that waits. */
 } pool_state;
 
 /* Frames point to its name, and a remote worker may be of another model each time. */

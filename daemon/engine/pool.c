@@ -52,6 +52,13 @@ void pool_note_relay_gone(service *daemon, worker *self) {
     self->allocation = (allocation_report){0};
     self->abandoned_seats = 0;
     daemon->engine.pool.is_swept = false;
+    daemon->engine.pool.failed_sweeps = 0;
+}
+
+static usec back_off(unsigned *failures) {
+    usec delay = FIRST_RETRY_DELAY << *failures;
+    *failures += *failures < MOST_DOUBLINGS;
+    return delay;
 }
 
 usec pool_note_loss(worker *self) {
@@ -61,9 +68,7 @@ usec pool_note_loss(worker *self) {
     if (self->was_ready && clock_steady() - self->placed_at >= SOUND_LIFE) {
         self->failed_requests = 0;
     }
-    usec delay = FIRST_RETRY_DELAY << self->failed_requests;
-    self->failed_requests += self->failed_requests < MOST_DOUBLINGS;
-    return delay;
+    return back_off(&self->failed_requests);
 }
 
 /* ---- Demand ---- */
@@ -161,13 +166,23 @@ static usec tend_sweeper(service *daemon) {
     message nothing;
     kiln_error error;
     (void)child_receive(&pool->sweeper, &nothing);
-    (void)child_reap(&pool->sweeper, NULL, &error);
+    if (child_reap(&pool->sweeper, NULL, &error) && pool->sweeper.has_failed) {
+        log_line(LEVEL_WARNING, "cannot yet cancel one of Slurm's jobs, or empty the spool, and will try again");
+        pool->sweep_at = clock_steady() + back_off(&pool->failed_sweeps);
+    }
+    if (pool->sweep_at && clock_steady() >= pool->sweep_at) {
+        pool->sweep_at = 0;
+        pool->is_swept = false;
+    }
     if (!pool->is_swept && !pool->sweeper.pid) {
         pool->is_swept =
             access(path_join(daemon->root.text, SPOOL_LEDGER).text, F_OK) != 0 ||
             child_start(&pool->sweeper, (const char *[]){"kilnd", "sweeper", daemon->root.text, NULL}, NULL, &error);
     }
-    return pool->sweeper.pid || !pool->is_swept ? clock_steady() + LOOK_INTERVAL : USEC_NEVER;
+    if (pool->sweeper.pid || !pool->is_swept) {
+        return clock_steady() + LOOK_INTERVAL;
+    }
+    return pool->sweep_at ? pool->sweep_at : USEC_NEVER;
 }
 
 static bool has_jobs(const schedule *all) {

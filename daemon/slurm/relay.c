@@ -321,6 +321,5 @@ int sweeper_run(const char *root) {
     for (usec end = clock_steady() + SRUN_EXIT_TIME_LIMIT; waitpid(-1, NULL, WNOHANG) == 0 && clock_steady() < end;) {
         usleep(10 * USEC_PER_MS);
     }
-    spool_sweep(root);
-    return 0;
+    return !spool_sweep(root);
 }

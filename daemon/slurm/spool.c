@@ -126,13 +126,19 @@ bool spool_hold(const char *root, const char *spool, const spool_order *order, s
     return true;
 }
 
-static bool remove_if_unused(void *root, const char *key) {
-    file_path path = path_in_ledger(root, key);
+typedef struct {
+    const char *root;
+    bool has_failed;
+} ledger_sweep;
+
+static bool remove_if_unused(void *context, const char *key) {
+    ledger_sweep *sweep = context;
+    file_path path = path_in_ledger(sweep->root, key);
     int fd = open(path.text, O_RDWR | O_CLOEXEC);
     ledger_record record;
-    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && is_linked(fd) &&
-        (!read_record(fd, &record) || remove_entry(&record))) {
-        unlink(path.text);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && is_linked(fd)) {
+        bool is_gone = (!read_record(fd, &record) || remove_entry(&record)) && unlink(path.text) == 0;
+        sweep->has_failed |= !is_gone;
     }
     if (fd >= 0) {
         close(fd);
@@ -143,13 +149,15 @@ static bool remove_if_unused(void *root, const char *key) {
 void spool_release(const char *root, spool_entry *entry) {
     if (*entry->name.hex) {
         close(entry->ledger_fd);
-        (void)remove_if_unused((void *)root, entry->key.hex);
+        (void)remove_if_unused(&(ledger_sweep){.root = root}, entry->key.hex);
     }
     *entry = (spool_entry){0};
 }
 
-void spool_sweep(const char *root) {
-    folder_sweep(path_in_ledger(root, "").text, remove_if_unused, (void *)root);
+bool spool_sweep(const char *root) {
+    ledger_sweep sweep = {.root = root};
+    folder_sweep(path_in_ledger(root, "").text, remove_if_unused, &sweep);
+    return !sweep.has_failed;
 }
 
 /* ---- Files ---- */

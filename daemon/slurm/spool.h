@@ -33,8 +33,8 @@ typedef struct {
 bool spool_hold(const char *root, const char *spool, const spool_order *order, spool_entry *out, kiln_error *error);
 /* Also removes it, if no other process holds it. Takes one that is not held. */
 void spool_release(const char *root, spool_entry *entry);
-/* Removes every entry that nobody holds. */
-void spool_sweep(const char *root);
+/* Removes every entry that nobody holds. False if some must be tried again. */
+bool spool_sweep(const char *root);
 
 typedef struct {
     char text[32];

@@ -168,11 +168,11 @@ def test_a_cancelled_worker_changes_no_byte(cluster, local, kind):
         document["render"] |= {"noise": 0.0001}
     with cluster.daemon("none", **EAGER) as daemon:
         client = daemon.client
-        job = client.submit(document)
+        job, at_home = client.submit(document), local.submit(document)
         wait_for(lambda: [*daemon.data.glob("jobs/*/*.film"), *daemon.data.glob("jobs/*/*.part")], "a checkpoint")
         victim = wait_for(lambda: [each for each in remote(client) if each["jobs"]], "a worker")[0]
         cluster.run("scancel", victim["slurm"]["job"])
-        assert results(client, job) == results(local, local.submit(document))
+        assert results(client, job) == results(local, at_home)
         assert f"device {victim['name']} failed: job {victim['slurm']['job']} on node" in daemon.log()
         assert sorted(client.job(job)["devices"]) == ["slurm.1", "slurm.2"]
     await_nothing_left(cluster)
@@ -234,6 +234,20 @@ def test_no_allocation_outlives_the_daemon(cluster, ending):
         daemon.start()
         await_nothing_left(cluster)
         wait_for_progress(daemon.client, job)
+
+
+def test_a_cancel_that_slurm_does_not_answer_is_tried_again(tmp_path):
+    script(tmp_path / "srun", f"touch {tmp_path}/asked; exec sleep 60")
+    script(tmp_path / "scancel", f"test -e {tmp_path}/answers")
+    settings = {"slurm_workers": 1, "slurm_spool": tmp_path / "spool", "slurm_idle_exit": "500 ms"}
+    with Daemon("none", wrapper=["env", f"PATH={tmp_path}:{os.environ['PATH']}"], settings=settings) as daemon:
+        job = daemon.client.submit(scenes.BALL)
+        wait_for((tmp_path / "asked").exists, "a request")
+        daemon.client.act(job, "cancel")
+        wait_for(lambda: "cannot yet cancel" in daemon.log(), "the warning")
+        assert list(daemon.data.glob("spool/*"))
+        (tmp_path / "answers").touch()
+        wait_for(lambda: not list(daemon.data.glob("spool/*")), "the job to be cancelled")
 
 
 def descendants(pid):
