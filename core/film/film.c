@@ -9,6 +9,7 @@
 #include <isa-l/crc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <zlib.h>
 
 #define FILM_FORMAT (UINT64_C(3) << 32 | 0x4d464b52) /* "RKFM" */
 
@@ -25,6 +26,8 @@ enum {
 enum {
     PIXELS_FOR_A_THREAD = 1 << 16,
     PIXELS_IN_A_RUN = 512,
+    CHECKED_STRETCH_BYTES = 4 << 20,
+    MOST_CHECKED_STRETCHES = 16,
     HUGE_PAGE_BYTES = 2 << 20,
 };
 
@@ -72,10 +75,32 @@ void film_free(film *self) {
     self->noise = NULL;
 }
 
+typedef struct {
+    byte_span bytes;
+    size_t count;
+    uint32_t checksums[MOST_CHECKED_STRETCHES];
+} checked_part;
+
+static byte_span stretch_of(const checked_part *part, size_t index) {
+    size_t begin = part->bytes.size * index / part->count;
+    return (byte_span){part->bytes.data + begin, part->bytes.size * (index + 1) / part->count - begin};
+}
+
+static void check_stretch(void *context, size_t index) {
+    checked_part *part = context;
+    byte_span stretch = stretch_of(part, index);
+    part->checksums[index] = crc32_gzip_refl(0, stretch.data, stretch.size);
+}
+
 static uint32_t checksum_of(const byte_span parts[PART_COUNT]) {
     uint32_t checksum = 0;
     for (int i = 0; i < PART_CHECKSUM; i++) {
-        checksum = crc32_gzip_refl(checksum, parts[i].data, parts[i].size);
+        size_t stretches = (parts[i].size + CHECKED_STRETCH_BYTES - 1) / CHECKED_STRETCH_BYTES;
+        checked_part part = {.bytes = parts[i], .count = lesser(stretches, MOST_CHECKED_STRETCHES)};
+        parallel_for(part.count, 0, check_stretch, &part);
+        for (size_t at = 0; at < part.count; at++) {
+            checksum = (uint32_t)crc32_combine(checksum, part.checksums[at], (z_off_t)stretch_of(&part, at).size);
+        }
     }
     return checksum;
 }

@@ -189,6 +189,25 @@ static bool add_to_tiny(byte_span file, kiln_error *fault) {
     return ok;
 }
 
+static void damage_shows_in_any_stretch_of_a_large_film(void **state) {
+    (void)state;
+    const film_label label = {.width = 701, .height = 499, .unit = 2};
+    film whole = {.label = label};
+    assert_true(film_allocate(&whole, &error) && film_write(&whole, "a.film", false, &error));
+    byte_span file;
+    assert_true(file_map("a.film", &file, &error));
+    uint8_t *copy = memcpy(malloc(file.size), file.data, file.size);
+    for (size_t quarter = 0; quarter < 4; quarter++) {
+        copy[file.size / 4 * quarter] ^= quarter > 0;
+        assert_true(file_write("b.film", &(byte_span){copy, file.size}, 1, false, &error));
+        assert_int_equal(film_add_file(&whole, "b.film", &error), quarter == 0);
+        copy[file.size / 4 * quarter] ^= quarter > 0;
+    }
+    free(copy);
+    file_unmap(&file);
+    film_free(&whole);
+}
+
 static void damaged_foreign_and_repeated_films_are_refused(void **state) {
     (void)state;
     const film_pixel pixel = {{0x0123456789, 2, 3}, 1};
@@ -252,6 +271,7 @@ int main(void) {
         cmocka_unit_test(npy_has_the_header_that_numpy_writes),
         cmocka_unit_test(films_add_up_and_pixels_without_samples_are_empty),
         cmocka_unit_test(held_files_resolve_as_their_sum_does),
+        cmocka_unit_test(damage_shows_in_any_stretch_of_a_large_film),
         cmocka_unit_test(damaged_foreign_and_repeated_films_are_refused),
         cmocka_unit_test(the_tiles_of_a_span_are_its_steps_in_order),
         cmocka_unit_test(a_level_of_the_pyramid_averages_the_pixels_that_have_samples),
