@@ -4,6 +4,10 @@
 #include "core/device/cuda/scenes.h"
 #include "core/device/cuda/status.h"
 
+enum {
+    MOST_SWEEP_SAMPLES = 64
+};
+
 typedef struct {
     device_render base;
     cuda_channel *channel;
@@ -66,11 +70,14 @@ static bool cuda_trace(device_render *render, const pixel_work *work, launch_obs
                         .first_sample = work->first_sample,
                         .sample_count = work->sample_count,
                         .paused = self->paused};
+    uint32_t sweeps = 1 + (work->sample_count - 1) / MOST_SWEEP_SAMPLES;
+    batch.sweep_samples = 1 + (work->sample_count - 1) / sweeps;
     uint32_t most_pixels = BATCH_MOST_PATHS / work->sample_count;
     uint32_t pixels_left = work->count;
     bool ok = true;
     for (bool wanted = true; ok && wanted && pixels_left;) {
         uint32_t pixels = pixels_left < most_pixels ? pixels_left : most_pixels;
+        batch.sweep_paths = pixels * batch.sweep_samples;
         batch.path_count = pixels * work->sample_count;
         ok = channel_trace(self->channel, &batch, &self->grid, observe, context, &wanted, error);
         batch.first_pixel += pixels;

@@ -18,6 +18,9 @@ typedef struct {
     film_pixel *film;
     const uint32_t *pixels; /* Unless NULL, the run is of this list. */
     uint32_t first_pixel, first_sample, sample_count;
+    /* The pixels are gone over several times, for this many samples each, so that the rows of the table of numbers
+     * that are in use stay in the cache. The last sweep may have fewer. */
+    uint32_t sweep_samples, sweep_paths;
     uint32_t path_count; /* At most BATCH_MOST_PATHS. */
     launch_terms terms;
     void *paused; /* Where warps wait between launches. */

@@ -112,12 +112,16 @@ template <uint32_t F> KERNEL_FN uint32_t warp_renew(path_pool<F> *pool, path_cla
         path_finish(&p, &batch->frame, &batch->film[p.pixel]);
     }
     if (begins) {
-        uint32_t pixel = number / batch->sample_count;
+        uint32_t sweep = number / batch->sweep_paths;
+        uint32_t within = number - sweep * batch->sweep_paths;
+        uint32_t done = sweep * batch->sweep_samples;
+        uint32_t samples = min(batch->sweep_samples, batch->sample_count - done);
+        uint32_t pixel = within / samples;
         uint32_t place = batch->first_pixel + pixel;
         open_path open = {};
         open.mark = NO_MARK;
         path_begin(&open.p, &batch->frame, F, batch->pixels ? batch->pixels[place] : place,
-                   batch->first_sample + (number - pixel * batch->sample_count));
+                   batch->first_sample + done + (within - pixel * samples));
         ticket = path_put_back(pool, ticket, &open, &batch->scene);
     }
     pool_queue_up(pool, QUEUE_TO_WALK, begins, ticket);
