@@ -115,7 +115,7 @@ def measure_memory(device: str, count: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", default="cuda:0")
     parser.add_argument("--looks", nargs="*", choices=LOOKS, default=list(LOOKS), help="the scenes to time")
     parser.add_argument("--frames", type=int, default=1000)
     parser.add_argument("--triangles", type=int, default=1_000_000)

@@ -47,7 +47,7 @@ def measure(device: str, triangles: int, repeats: int, query: str) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", default="cuda:0")
     parser.add_argument("--triangles", type=int, nargs="+", default=[2000, 1_000_000], help="of the largest body")
     parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--samples", type=int, default=16, help="for colour")

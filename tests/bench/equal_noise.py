@@ -15,9 +15,9 @@ from harness import Client, Json, Reply, with_query
 
 FIRST_SAMPLES = 32
 MOST_SAMPLES = 16384
-TOLERANCE = 0.04  # The search ends this near the target, in noise or in samples.
-ENOUGH_TRIES = 5  # Or after this many, once one has reached the target.
-TIMED_REQUESTS = 3
+TOLERANCE = 0.01  # The search ends this near the target, in noise or in samples.
+ENOUGH_TRIES = 8  # Or after this many, once one has reached the target.
+TIMED_REQUESTS = 7
 NPY_HEADER_ROOM = 4096
 
 

@@ -119,7 +119,7 @@ def measure(device: str, name: str, kind: str, model: bytes) -> tuple[float, int
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", default="cuda:0")
     parser.add_argument("--triangles", type=int, default=1_000_000, help="of the smaller mesh; the other has ten times")
     parser.add_argument("--points", type=int, default=5_000_000)
     options = parser.parse_args()

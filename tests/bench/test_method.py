@@ -17,7 +17,7 @@ def test_search_ends_at_a_measured_count_just_past_the_least(power, needed):
 
     samples = equal_noise.search(noise_at, needed**-power)
     assert samples in tried
-    assert needed <= samples <= needed * 1.08
+    assert needed <= samples <= needed * 1.02
     assert len(tried) <= 5
 
 
