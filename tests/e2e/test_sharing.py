@@ -88,7 +88,7 @@ def test_a_job_that_can_never_fit_is_told_the_sizes(small_daemon, device):
     model = Scene(
         scenes.of(scenes.mesh_file("a.ply")), {"a.ply": scenes.ply(corners, np.arange(len(corners)).reshape(-1, 3))}
     )
-    side = 2160 if device == "cpu" else 2750
+    side = 2160 if device == "cpu" else 2470
     job = client.wait(client.submit(model, width=side, height=side))
     assert job["state"] == "failed"
     assert int(re.search(r"needs (\d+) MiB .* 400 MiB", job["error"]["detail"])[1]) > 400

@@ -2,7 +2,7 @@
 ray to another surface, and their pictures differ far less than those of two seeds do.
 
 Lessons spread each such parting over many later paths. In `staircase` that comes to half the noise, so it is compared
-where it takes none: with two bounces, and in a small picture. test_references holds its steered picture to the truth."""
+where it takes none: with two bounces, and in a small picture. test_references checks its steered picture."""
 
 import pytest
 
