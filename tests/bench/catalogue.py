@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench import compare
-from harness import Scene
+from harness import Client, Scene
 
 OWN_SCENES = Path(__file__).resolve().parent / "scenes"
 SAMPLES = Path(os.environ["RAYKILN_SAMPLES"]) if os.environ.get("RAYKILN_SAMPLES") else None
@@ -42,6 +43,15 @@ class Benchmark:
 
     def load(self) -> Scene:
         return Scene.load(self.path)
+
+    def store(self, client: Client) -> bytes:
+        """Puts its files among the assets, and returns a document that names them there."""
+        text = self.path.read_bytes()
+        for name, contents in self.load().files.items():
+            digest = hashlib.sha256(contents).hexdigest()
+            client.request("PUT", f"/v1/assets/{digest}", contents)
+            text = text.replace(json.dumps(name).encode(), f'"sha256:{digest}"'.encode())
+        return text
 
     def size(self) -> dict[str, int]:
         """As query parameters."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from bench import compare
 from bench.catalogue import Benchmark
-from harness import Client, Json, Reply, with_query
+from harness import Client, Json, Reply, Scene, with_query
 
 FIRST_SAMPLES = 32
 MOST_SAMPLES = 16384
@@ -65,10 +65,10 @@ class Render:
 class Stopwatch:
     """Sends one scene with its files again and again. Nothing is encoded, allocated or decoded on the clock."""
 
-    def __init__(self, client: Client, scene: Benchmark) -> None:
+    def __init__(self, client: Client, scene: Benchmark, *, from_assets: bool = False) -> None:
         self._client = client
         self._query = scene.size()
-        self._body, content_type = scene.load().encode()
+        self._body, content_type = (Scene(scene.store(client)) if from_assets else scene.load()).encode()
         self._headers = {**client.credentials(), "Content-Type": content_type}
         self._buffer = bytearray(scene.width * scene.height * 3 * np.float32().itemsize + NPY_HEADER_ROOM)
 

@@ -55,6 +55,11 @@ def measure(client: Client, scene: Benchmark, options: argparse.Namespace) -> No
     full_hd = replace(scene, width=1920, height=1080)
     picture = median_timing(Stopwatch(client, full_hd), options.requests, format="png", samples=options.samples)
     report(full_hd, "png", options.samples, picture)
+    if scene.load().files:
+        stored = Stopwatch(client, full_hd, from_assets=True)
+        timing_stored = median_timing(stored, options.requests, format="png", samples=options.samples)
+        report(full_hd, "png", options.samples, timing_stored)
+        print("  with its files among the assets")
 
     if options.long:
         samples = math.ceil(options.samples * options.long / timing.in_launches)

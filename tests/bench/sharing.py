@@ -1,8 +1,6 @@
 """How soon a shared device answers, and what sharing costs: `tests/python -m bench.sharing`."""
 
 import argparse
-import hashlib
-import json
 import random
 import time
 from collections.abc import Callable
@@ -19,16 +17,9 @@ CONCURRENT_JOBS = 8
 
 
 def stored(client: Client, name: str) -> bytes:
-    """The scene's document, naming its files in the asset store."""
     benchmark = catalogue.find(name)
     assert benchmark, f"{name} is in the repository"
-    scene = benchmark.load()
-    text = scene.document if isinstance(scene.document, bytes) else json.dumps(scene.document).encode()
-    for file_name, contents in scene.files.items():
-        digest = hashlib.sha256(contents).hexdigest()
-        client.request("PUT", f"/v1/assets/{digest}", contents)
-        text = text.replace(json.dumps(file_name).encode(), f'"sha256:{digest}"'.encode())
-    return text
+    return benchmark.store(client)
 
 
 def seconds_of(action: Callable[[], object]) -> float:
