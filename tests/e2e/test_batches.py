@@ -227,9 +227,10 @@ def test_a_long_frame_goes_on_from_its_checkpoint(client, device, samples_per_se
 
 
 def test_a_batch_that_outgrows_its_owners_disk_waits_for_room(device):
-    """What is set aside for frame.json is far too little for so many objects."""
+    """What is set aside for frame.json is far too little for so many objects. Frames are charged as they are reported,
+    so they have enough samples that the batch spans many reports."""
     balls = [scenes.sphere(center=[index, 0, 0]) for index in range(200)]
-    document = {**scenes.of(*balls), "render": {"width": 4, "height": 4, "samples": 1}, "frames": {"orbit": 400}}
+    document = {**scenes.of(*balls), "render": {"width": 4, "height": 4, "samples": 1024}, "frames": {"orbit": 400}}
     with Daemon(devices=device, settings={"user_disk": "2 MiB"}) as daemon:
         client = daemon.client
         problem(client.post("/v1/jobs", {**document, "frames": {"orbit": 5000}}), 507)
