@@ -1,5 +1,6 @@
 #include "tests/unit/core/scenes.h"
 
+#include "core/device/scene_backend.h"
 #include "core/flatten/flatten.h"
 
 #include <stb_image_write.h>
@@ -120,4 +121,19 @@ const char *room(const char *wall) {
                    "`instances`: [{}, {`scale`: [1, 1, -1]}, {`rotate`: [90, 0, 0]}, {`rotate`: [-90, 0, 0]}, "
                    "{`rotate`: [0, 90, 0]}, {`rotate`: [0, -90, 0]}]}",
                    wall);
+}
+
+device_scene *scene_load(void) {
+    kiln_error error;
+    device *cpu = device_open(DEVICE_CPU, &(device_info){0}, &error);
+    assert_non_null(cpu);
+    device_scene *scene = device_scene_load(cpu, SCENE_PATH, NULL, &error);
+    assert_non_null(scene);
+    return scene;
+}
+
+void scene_unload(device_scene *scene) {
+    device *cpu = scene->owner;
+    device_scene_free(scene);
+    device_close(cpu);
 }

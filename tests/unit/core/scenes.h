@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/device/cpu/rays.h"
+#include "core/device/scenes.h"
 #include "tests/unit/core/document_checks.h"
 #include "tests/unit/core/file_checks.h"
 #include "tests/unit/core/statistics.h"
@@ -40,3 +41,7 @@ rgb *write_sky_image(int width, int height);
 
 /* A cube from -2 to 2 whose walls face inwards. */
 const char *room(const char *wall);
+
+/* The scene last written, on a CPU device of its own, which scene_unload closes too. */
+device_scene *scene_load(void);
+void scene_unload(device_scene *scene);

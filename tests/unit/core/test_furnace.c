@@ -30,10 +30,7 @@ static rgb radiance(dvec3 from, dvec3 at, uint32_t bounces, uint32_t samples) {
     job_view view = {.render = {.width = 1, .height = 1, .samples = samples, .bounces = bounces, .filter = FILTER_BOX},
                      .camera = {.has_from = true, .has_at = true, .from = from, .at = at, .up.y = 1, .fov = 1e-4}};
     kiln_error error;
-    device *cpu = device_open(DEVICE_CPU, &(device_info){0}, &error);
-    assert_non_null(cpu);
-    device_scene *scene = device_scene_load(cpu, SCENE_PATH, NULL, &error);
-    assert_non_null(scene);
+    device_scene *scene = scene_load();
     device_render *render = device_render_begin(scene, &view, &error);
     assert_non_null(render);
     assert_true(device_render_trace(render, &(tile_work){{0, 1}, 0, samples}, go_on, NULL, &error));
@@ -42,8 +39,7 @@ static rgb radiance(dvec3 from, dvec3 at, uint32_t bounces, uint32_t samples) {
     const float *pixel = image.pixels;
     rgb result = v3(pixel[0], pixel[1], pixel[2]);
     device_render_free(render);
-    device_scene_free(scene);
-    device_close(cpu);
+    scene_unload(scene);
     return result;
 }
 

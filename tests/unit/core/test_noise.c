@@ -80,7 +80,6 @@ static void the_pyramid_and_the_list_match_plain_loops(void **state) {
 }
 
 typedef struct {
-    device *cpu;
     device_scene *scene;
     job_view view;
     uint64_t paths, skipped_paths;
@@ -92,15 +91,8 @@ static bench bench_open(void) {
                                       "{`type`: `box`, `min`: [-2, -1, -1], `max`: [0, -0.7, 1]}]}")};
     self.view.render =
         (render_settings){.width = WIDTH, .height = HEIGHT, .samples = SAMPLES, .bounces = 4, .noise = 0.03};
-    self.cpu = device_open(DEVICE_CPU, &(device_info){0}, &error);
-    self.scene = device_scene_load(self.cpu, SCENE_PATH, NULL, &error);
-    assert_non_null(self.scene);
+    self.scene = scene_load();
     return self;
-}
-
-static void bench_close(bench *self) {
-    device_scene_free(self->scene);
-    device_close(self->cpu);
 }
 
 static bool count_paths(void *context, const launch_report *launch) {
@@ -162,7 +154,7 @@ static void the_sky_rests_and_every_path_is_accounted_for(void **state) {
     assert_int_equal(self.paths + self.skipped_paths, WIDTH * STEPS);
     assert_int_equal(total.label.course.skipped_paths, self.skipped_paths);
     film_free(&total);
-    bench_close(&self);
+    scene_unload(self.scene);
 }
 
 static void stopping_anywhere_and_going_on_gives_the_same_film(void **state) {
@@ -181,7 +173,7 @@ static void stopping_anywhere_and_going_on_gives_the_same_film(void **state) {
         film_free(&total);
     }
     film_free(&whole);
-    bench_close(&self);
+    scene_unload(self.scene);
 }
 
 static void two_renders_that_share_each_round_give_the_same_film(void **state) {
@@ -199,7 +191,7 @@ static void two_renders_that_share_each_round_give_the_same_film(void **state) {
     assert_int_equal(total.label.course.skipped_paths, whole.label.course.skipped_paths);
     film_free(&total);
     film_free(&whole);
-    bench_close(&self);
+    scene_unload(self.scene);
 }
 
 static void a_round_out_of_turn_is_refused(void **state) {
@@ -209,7 +201,7 @@ static void a_round_out_of_turn_is_refused(void **state) {
     assert_false(device_render_trace(render, &(tile_work){{0, HEIGHT}, 9, 1}, count_paths, &self, &error));
     assert_int_equal(self.paths, 0);
     device_render_free(render);
-    bench_close(&self);
+    scene_unload(self.scene);
 }
 
 static void time_that_is_up_leaves_whole_samples_and_stays_up(void **state) {
@@ -225,7 +217,7 @@ static void time_that_is_up_leaves_whole_samples_and_stays_up(void **state) {
         assert_int_equal((uint32_t)total.pixels[i].counts, 1);
     }
     film_free(&total);
-    bench_close(&self);
+    scene_unload(self.scene);
 }
 
 int main(void) {

@@ -19,22 +19,14 @@ enum {
 static kiln_error error;
 
 typedef struct {
-    device *cpu;
     device_scene *scene;
     job_view view;
 } bench;
 
 static bench bench_open(const char *objects) {
     bench self = {.view = scene_write(text_of("{" VIEW ", `objects`: [" LAMP ", %s]}", objects))};
-    self.cpu = device_open(DEVICE_CPU, &(device_info){0}, &error);
-    self.scene = device_scene_load(self.cpu, SCENE_PATH, NULL, &error);
-    assert_non_null(self.scene);
+    self.scene = scene_load();
     return self;
-}
-
-static void bench_close(bench *self) {
-    device_scene_free(self->scene);
-    device_close(self->cpu);
 }
 
 static bool go_on(void *context, const launch_report *launch) {
@@ -89,7 +81,7 @@ static void steering_keeps_the_brightness(void **state) {
         for (int band = 0; band < QUARTERS; band++) {
             assert_float_equal(steered.means[band] / plain.means[band], 1, 0.02);
         }
-        bench_close(&self);
+        scene_unload(self.scene);
     }
 }
 
@@ -98,7 +90,7 @@ static void steering_lowers_the_noise_of_light_that_has_bounced(void **state) {
     bench self = bench_open(room("{`color`: 0.7}"));
     double ratio = measure(&self, true, 4).variance / measure(&self, false, 4).variance;
     assert_true(ratio < 0.8);
-    bench_close(&self);
+    scene_unload(self.scene);
 }
 
 static bool stop(void *context, const launch_report *launch) {
@@ -127,7 +119,7 @@ static void every_render_learns_the_same(void **state) {
     device_render_free(late);
     device_render_free(early);
     device_render_free(whole);
-    bench_close(&self);
+    scene_unload(self.scene);
 }
 
 static void an_open_scene_is_not_steered(void **state) {
@@ -138,7 +130,7 @@ static void an_open_scene_is_not_steered(void **state) {
     assert_true(render->has_learned);
     assert_null(render->frame.steering.slots);
     device_render_free(render);
-    bench_close(&self);
+    scene_unload(self.scene);
 }
 
 int main(void) {
