@@ -78,11 +78,21 @@ static bool copy_pixels(device_render *render, void *to, const void *from, size_
 
 bool device_render_read(device_render *render, film *out, kiln_error *error) {
     out->label.course = render->course;
-    if (render->course.round_start && !(out->noise = calloc(render->pixel_count, sizeof *out->noise))) {
+    if (render->course.round_start && !out->rows.count &&
+        !(out->noise = calloc(render->pixel_count, sizeof *out->noise))) {
         return error_no_memory(error);
     }
-    return film_allocate(out, error) && copy_pixels(render, out->pixels, render->film, sizeof *out->pixels, error) &&
-           (!out->noise || copy_pixels(render, out->noise, render->noise.pixels, sizeof *out->noise, error));
+    const span_list all = {&(step_span){0, render->frame.height}, 1, 1};
+    const span_list *rows = out->rows.count ? &out->rows : &all;
+    size_t width = render->frame.width;
+    bool ok = film_allocate(out, error);
+    film_pixel *next = out->pixels;
+    for (const step_span *run = rows->items; ok && run < rows->items + rows->count; run++) {
+        size_t count = (run->end - run->begin) * width;
+        ok = backend_of(render)->copy(render, next, render->film + run->begin * width, count * sizeof *next, error);
+        next += count;
+    }
+    return ok && (!out->noise || copy_pixels(render, out->noise, render->noise.pixels, sizeof *out->noise, error));
 }
 
 bool device_render_write(device_render *render, const film *earlier, kiln_error *error) {

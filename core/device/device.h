@@ -38,10 +38,9 @@ typedef bool (*launch_observer)(void *context, const launch_report *launch);
 bool device_render_trace(device_render *render, const tile_work *work, launch_observer observe, void *context,
                          kiln_error *error);
 
-/* Gives a film that has no pixels those of the render, with their noise and the label's course. */
+/* Gives a film that has no pixels those of the render, with their noise and the label's course. A film that lists
+ * `rows` gets only those, and no noise. */
 bool device_render_read(device_render *render, film *out, kiln_error *error);
-/* The same for a film that lists some `rows`, and has no noise. */
-bool device_render_read_rows(device_render *render, film *out, kiln_error *error);
 /* For a render that has traced nothing: it goes on from this film, */
 bool device_render_write(device_render *render, const film *earlier, kiln_error *error);
 /* or only learns from it which pixels rest, to trace more of its round into an empty film. */

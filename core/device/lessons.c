@@ -1,5 +1,7 @@
 #include "core/device/lessons.h"
 
+#include "core/base/integers.h"
+
 #include <math.h>
 
 enum {
@@ -47,7 +49,7 @@ static frame_view lesson_frame(const frame_view *frame, lesson_size size) {
     widen_pixels(&lesson.closing_eye, frame, size);
     lesson.width = size.width;
     lesson.height = size.height;
-    lesson.bounces = frame->bounces < LESSON_BOUNCES ? frame->bounces : LESSON_BOUNCES;
+    lesson.bounces = lesser(frame->bounces, LESSON_BOUNCES);
     lesson.seed ^= LESSON_SEED_MASK;
     float cell = CELL_PIXELS * v3_length(lesson.eye.pixel_right);
     lesson.steering = (steering_view){.slot_mask = size.slot_count - 1,

@@ -8,19 +8,14 @@ static void write_copy(void *context) {
     film_free(&self->copy);
 }
 
-static bool read_pixels(device_render *render, const film *traced, film *copy, kiln_error *error) {
-    if (!traced->rows.count || span_list_steps(&traced->rows) == traced->label.height) {
-        return device_render_read(render, copy, error);
-    }
-    return span_list_add_all(&copy->rows, &traced->rows, error) && device_render_read_rows(render, copy, error);
-}
-
 bool checkpoint_begin(checkpoint *self, device_render *render, const film *traced, bool durable, kiln_error *error) {
     self->copy = (film){.label = traced->label};
     self->durable = durable;
     self->error.code = ERROR_NONE;
+    bool is_whole = span_list_steps(&traced->rows) == traced->label.height;
     if (!span_list_add_all(&self->copy.steps, &traced->steps, error) ||
-        !read_pixels(render, traced, &self->copy, error)) {
+        !(is_whole || span_list_add_all(&self->copy.rows, &traced->rows, error)) ||
+        !device_render_read(render, &self->copy, error)) {
         film_free(&self->copy);
         return false;
     }

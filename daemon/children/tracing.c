@@ -37,7 +37,7 @@ static bool trace_in_tiles(const tracing *self, seat_job *job, tile_work work, k
     uint32_t end = work.tile.first_row + work.tile.row_count;
     uint32_t most_rows = job->order.tile_rows && !self->stops_early ? job->order.tile_rows : end;
     for (; work.tile.first_row < end && !job->is_cut; work.tile.first_row += most_rows) {
-        work.tile.row_count = end - work.tile.first_row < most_rows ? end - work.tile.first_row : most_rows;
+        work.tile.row_count = (uint32_t)lesser(end - work.tile.first_row, most_rows);
         if (seat_await_turn(job) && !device_render_trace(self->render, &work, seat_observe_launch, job, error)) {
             return false;
         }

@@ -72,6 +72,12 @@ void assert_counts(const char *name, const double *observed, const double *expec
     }
 }
 
+double even_density(void *context, vec2 point) {
+    (void)context;
+    (void)point;
+    return 1;
+}
+
 static double lattice_mean(square_distribution of, int column, int row, int points) {
     double sum = 0;
     for (int i = 0; i < points; i++) {

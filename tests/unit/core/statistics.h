@@ -26,6 +26,8 @@ typedef struct {
     void *context;
 } square_distribution;
 
+double even_density(void *context, vec2 point);
+
 typedef struct {
     bool (*draw)(void *context, vec3 *out);
     double (*pdf_solid_angle)(void *context, vec3 direction);

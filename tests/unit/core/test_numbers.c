@@ -63,12 +63,6 @@ static bool draw_pair(void *context, vec2 *out) {
     return true;
 }
 
-static double even(void *context, vec2 point) {
-    (void)context;
-    (void)point;
-    return 1;
-}
-
 /* This is why the picture is unbiased, though all pixels share a table. */
 static void over_pixels_the_numbers_of_one_sample_are_even_and_independent(void **state) {
     (void)state;
@@ -80,7 +74,7 @@ static void over_pixels_the_numbers_of_one_sample_are_even_and_independent(void 
                              {.a = {8, 0}, .b = {40, 0}},
                              {.sample_step = TABLE_SAMPLES}};
     for (size_t i = 0; i < COUNT(sources); i++) {
-        assert_square_distribution("a pair", (square_distribution){draw_pair, even, &sources[i]});
+        assert_square_distribution("a pair", (square_distribution){draw_pair, even_density, &sources[i]});
     }
 }
 

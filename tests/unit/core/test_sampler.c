@@ -79,21 +79,15 @@ static bool draw_pair(void *context, vec2 *out) {
     return true;
 }
 
-static double even(void *context, vec2 point) {
-    (void)context;
-    (void)point;
-    return 1;
-}
-
 static void single_numbers_are_even_and_independent(void **state) {
     (void)state;
     for (size_t i = 0; i < COUNT(NEIGHBOURS); i++) {
         assert_square_distribution(NEIGHBOURS[i].name,
-                                   (square_distribution){draw_pair, even, &(pair_source){NEIGHBOURS[i], 0}});
+                                   (square_distribution){draw_pair, even_density, &(pair_source){NEIGHBOURS[i], 0}});
     }
     for (uint32_t dimension = 1; dimension < 4; dimension++) {
         assert_square_distribution(
-            "one set", (square_distribution){draw_pair, even, &(pair_source){.other.dimension = dimension}});
+            "one set", (square_distribution){draw_pair, even_density, &(pair_source){.other.dimension = dimension}});
     }
 }
 
