@@ -1,7 +1,7 @@
 #include "api/forms.h"
 
 #include "api/reply.h"
-#include "core/scene/values.h"
+#include "core/scene/read/values.h"
 
 #include <string.h>
 

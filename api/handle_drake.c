@@ -3,9 +3,9 @@
 #include "api/handlers.h"
 #include "api/links.h"
 #include "api/reply.h"
-#include "core/scene/json_build.h"
-#include "core/scene/values.h"
-#include "daemon/service_drake.h"
+#include "core/json/build.h"
+#include "core/scene/read/values.h"
+#include "daemon/service/drake.h"
 
 #include <string.h>
 

@@ -4,9 +4,9 @@
 #include "api/parameters.h"
 #include "api/reply.h"
 #include "api/routes.h"
-#include "core/scene/json_build.h"
-#include "core/scene/parts.h"
-#include "core/scene/schema.h"
+#include "core/json/build.h"
+#include "core/scene/read/parts.h"
+#include "core/scene/read/schema.h"
 
 #include <ctype.h>
 #include <stdio.h>

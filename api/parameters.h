@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/query.h"
-#include "core/scene/fields.h"
+#include "core/scene/read/fields.h"
 
 /* A parameter's text, which is not empty, and what the shape of its row makes of it. */
 typedef struct {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "daemon/settings.h"
+#include "daemon/config/settings.h"
 
 typedef struct service service;
 typedef struct api_server api_server;

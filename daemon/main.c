@@ -2,10 +2,10 @@
 #include "api/server.h"
 #include "daemon/children/roles.h"
 #include "daemon/config/options.h"
-#include "daemon/device_list.h"
-#include "daemon/init_system.h"
+#include "daemon/machine/device_list.h"
+#include "daemon/machine/init_system.h"
+#include "daemon/machine/url_file.h"
 #include "daemon/service.h"
-#include "daemon/url_file.h"
 
 #include <signal.h>
 #include <sys/resource.h>

@@ -13,9 +13,9 @@
 #include "core/base/limits.h"
 #include "core/scene/document.h"
 #include "daemon/caller.h"
+#include "daemon/config/settings.h"
 #include "daemon/job.h"
 #include "daemon/log.h"
-#include "daemon/settings.h"
 
 typedef struct service service;
 

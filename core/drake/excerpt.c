@@ -1,8 +1,8 @@
 #include "core/drake/excerpt.h"
 
 #include "core/import/gltf/buffers.h"
-#include "core/scene/json.h"
-#include "core/scene/json_build.h"
+#include "core/json/build.h"
+#include "core/json/json.h"
 
 #include <stdlib.h>
 #include <string.h>

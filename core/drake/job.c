@@ -3,7 +3,7 @@
 #include "core/drake/drake.h"
 #include "core/drake/excerpt.h"
 #include "core/import/gltf/scene.h"
-#include "core/scene/json_build.h"
+#include "core/json/build.h"
 
 #include <stdlib.h>
 #include <string.h>

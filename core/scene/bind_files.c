@@ -2,8 +2,8 @@
  *
  * Paths are matched first. Base names then pair up only what is left, and only one to one, so that a/wood.png and
  * b/wood.png never become the same picture because one of them was forgotten. */
-#include "core/scene/parts.h"
 #include "core/scene/paths.h"
+#include "core/scene/read/parts.h"
 
 #include <stdlib.h>
 #include <string.h>

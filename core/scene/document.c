@@ -1,5 +1,5 @@
 /* The top of a job document, and the query parameters that override it. */
-#include "core/scene/frame_source.h"
+#include "core/scene/frames/source.h"
 
 #include <stdlib.h>
 #include <string.h>

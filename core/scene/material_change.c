@@ -1,6 +1,6 @@
 #include "core/scene/material_change.h"
 
-#include "core/scene/parts.h"
+#include "core/scene/read/parts.h"
 
 #define WHOLE_MATERIAL UINT32_MAX
 

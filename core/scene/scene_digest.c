@@ -1,6 +1,6 @@
 /* Hashes a scene value by value, so that neither padding, pointers nor the spelling of the text enter the digest.
  * Every list is preceded by its length, so no two scenes give the same stream. */
-#include "core/scene/parts.h"
+#include "core/scene/read/parts.h"
 
 typedef struct sha256_ctx hasher;
 

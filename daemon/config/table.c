@@ -2,7 +2,7 @@
 
 #include "core/base/limits.h"
 #include "core/scene/names.h"
-#include "daemon/device_list.h"
+#include "daemon/machine/device_list.h"
 
 #include <assert.h>
 #include <string.h>

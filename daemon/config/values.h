@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "daemon/settings.h"
+#include "daemon/config/settings.h"
 
 #include <stdio.h>
 

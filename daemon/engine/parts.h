@@ -2,9 +2,9 @@
 #pragma once
 
 #include "daemon/children/nursery.h"
-#include "daemon/device_list.h"
+#include "daemon/config/settings.h"
 #include "daemon/engine/allowances.h"
-#include "daemon/settings.h"
+#include "daemon/machine/device_list.h"
 #include "daemon/store/scene_cache.h"
 
 enum {

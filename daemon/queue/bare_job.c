@@ -1,6 +1,6 @@
 #include "daemon/queue/bare_job.h"
 
-#include "core/scene/json.h"
+#include "core/json/json.h"
 #include "core/scene/names.h"
 #include "core/scene/paths.h"
 

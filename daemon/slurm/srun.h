@@ -1,7 +1,7 @@
 /* Slurm's commands, which are found on the PATH. docs/slurm.md lists what they are relied on to do. */
 #pragma once
 
-#include "daemon/settings.h"
+#include "daemon/config/settings.h"
 #include "daemon/slurm/link.h"
 
 #include <sys/types.h>

@@ -2,8 +2,8 @@
  * "override", a key and its value; or "file", a name and its digest. */
 #include "daemon/store/recipe.h"
 
+#include "core/json/json.h"
 #include "core/scene/frames.h"
-#include "core/scene/json.h"
 #include "daemon/store/folder.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "daemon/config/options.h"
-#include "daemon/device_list.h"
+#include "daemon/machine/device_list.h"
 #include "tests/unit/daemon/fixture.h"
 
 #include <stdlib.h>
