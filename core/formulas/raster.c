@@ -1,7 +1,7 @@
 #include "core/formulas/raster.h"
 
 #include "core/base/srgb.h"
-#include "core/import/image_formats.h"
+#include "core/import/image/formats.h"
 #include "core/import/signature.h"
 
 #include <libexif/exif-data.h>

@@ -1,10 +1,10 @@
 #include "core/import/companions.h"
 
 #include "core/import/gltf/container.h"
-#include "core/import/mtl_syntax.h"
-#include "core/import/ply_layout.h"
+#include "core/import/obj/mtl_syntax.h"
+#include "core/import/obj/wavefront.h"
+#include "core/import/ply/layout.h"
 #include "core/import/signature.h"
-#include "core/import/wavefront.h"
 
 #include <strings.h>
 

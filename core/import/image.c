@@ -1,6 +1,6 @@
 #include "core/import/image.h"
 
-#include "core/import/image_formats.h"
+#include "core/import/image/formats.h"
 #include "core/import/signature.h"
 
 bool image_import(byte_span file, arena *memory, image_data *out, kiln_error *error) {

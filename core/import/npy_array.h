@@ -1,7 +1,7 @@
 /* Views the array in a NumPy file, of either byte order, by rows or by columns. */
 #pragma once
 
-#include "core/import/ply_cursor.h"
+#include "core/import/ply/cursor.h"
 
 typedef struct {
     ply_cursor values;

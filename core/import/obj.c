@@ -1,7 +1,7 @@
 /* Makes a part for each material of an OBJ file. Corners that agree in everything become one vertex. */
 #include "core/base/limits.h"
 #include "core/import/model_formats.h"
-#include "core/import/obj_file.h"
+#include "core/import/obj/file.h"
 #include "core/import/polygon.h"
 #include "core/import/repeats.h"
 

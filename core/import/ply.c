@@ -3,7 +3,7 @@
 #include "core/base/limits.h"
 #include "core/base/parallel.h"
 #include "core/import/model_formats.h"
-#include "core/import/ply_texture.h"
+#include "core/import/ply/texture.h"
 #include "core/import/polygon.h"
 #include "core/import/vertex_colors.h"
 

@@ -1,7 +1,7 @@
 /* STL lists each triangle's corners in full. Its normals are ignored, since the order of the corners says the same. */
 #include "core/base/limits.h"
 #include "core/import/model_formats.h"
-#include "core/import/ply_cursor.h"
+#include "core/import/ply/cursor.h"
 #include "core/import/signature.h"
 
 /* Returns the positions for the caller to write. */

@@ -1,5 +1,5 @@
 #include "core/base/srgb.h"
-#include "core/import/image_formats.h"
+#include "core/import/image/formats.h"
 
 #include <png.h>
 #include <stdlib.h>

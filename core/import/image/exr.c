@@ -1,6 +1,6 @@
 /* OpenEXRCore keeps a sun's full brightness, but came only with version 3.1, and without DWA. What it cannot read goes
  * through the older interface, as half floats. */
-#include "core/import/image_formats.h"
+#include "core/import/image/formats.h"
 
 #include <ImfCRgbaFile.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 #include "core/base/limits.h"
-#include "core/import/image_formats.h"
+#include "core/import/image/formats.h"
 
 #include <setjmp.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * header. So the header is read and the rows are measured here, and stb_image gets each whole row as a file of its own.
  * That also lets rows be decoded in parallel, with no second copy of the image. */
 #include "core/base/parallel.h"
-#include "core/import/image_formats.h"
+#include "core/import/image/formats.h"
 #include "core/import/signature.h"
 
 #include <stb_image.h>

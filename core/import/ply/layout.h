@@ -2,7 +2,7 @@
  * meshes. Everything points into the file. */
 #pragma once
 
-#include "core/import/ply_cursor.h"
+#include "core/import/ply/cursor.h"
 
 enum {
     PLY_MOST_ELEMENTS = 64,

@@ -1,11 +1,11 @@
 /* MTL describes Phong shading, which exporters fill in by their own habits; docs/files.md has the table of meanings. */
-#include "core/import/mtl.h"
+#include "core/import/obj/mtl.h"
 
 #include "core/base/box.h"
 #include "core/base/limits.h"
-#include "core/import/mtl_map.h"
-#include "core/import/mtl_syntax.h"
-#include "core/import/wavefront.h"
+#include "core/import/obj/mtl_map.h"
+#include "core/import/obj/mtl_syntax.h"
+#include "core/import/obj/wavefront.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
 /* Finds the libraries that an OBJ file names, and in them the materials that its faces use. */
 #include "core/base/limits.h"
 #include "core/import/model_formats.h"
-#include "core/import/mtl.h"
-#include "core/import/mtl_syntax.h"
-#include "core/import/obj_file.h"
+#include "core/import/obj/file.h"
+#include "core/import/obj/mtl.h"
+#include "core/import/obj/mtl_syntax.h"
+#include "core/import/obj/wavefront.h"
 #include "core/import/repeats.h"
 #include "core/import/signature.h"
-#include "core/import/wavefront.h"
 
 enum {
     MOST_LIBRARIES = 1024

@@ -1,4 +1,4 @@
-#include "core/import/wavefront.h"
+#include "core/import/obj/wavefront.h"
 
 bool wavefront_is_continued(byte_span line) {
     line = text_trim(line);

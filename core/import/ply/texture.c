@@ -1,5 +1,5 @@
 /* MeshLab and photogrammetry programs name a scan's texture in a comment. */
-#include "core/import/ply_texture.h"
+#include "core/import/ply/texture.h"
 
 #include "core/import/model_formats.h"
 

@@ -1,8 +1,8 @@
-#include "core/import/mtl_map.h"
+#include "core/import/obj/mtl_map.h"
 
 #include "core/import/image.h"
 #include "core/import/model_formats.h"
-#include "core/import/mtl_syntax.h"
+#include "core/import/obj/mtl_syntax.h"
 #include "core/import/text.h"
 
 #include <string.h>

@@ -1,11 +1,11 @@
 /* The file is counted before it is read, so arrays have their final size from the start. */
-#include "core/import/obj_file.h"
+#include "core/import/obj/file.h"
 
 #include "core/base/limits.h"
 #include "core/import/model_formats.h"
+#include "core/import/obj/wavefront.h"
 #include "core/import/signature.h"
 #include "core/import/vertex_colors.h"
-#include "core/import/wavefront.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "core/import/ply_layout.h"
+#include "core/import/ply/layout.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
-#include "core/import/mtl_syntax.h"
+#include "core/import/obj/mtl_syntax.h"
 
-#include "core/import/wavefront.h"
+#include "core/import/obj/wavefront.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* A NumPy array as an image: uint8 is sRGB, and floats are linear. */
 #include "core/base/limits.h"
-#include "core/import/image_formats.h"
+#include "core/import/image/formats.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "core/import/image_formats.h"
+#include "core/import/image/formats.h"
 
 #include "core/base/limits.h"
 

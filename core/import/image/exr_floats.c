@@ -1,5 +1,5 @@
 /* The first part of an OpenEXR file, at its finest level, through OpenEXRCore. */
-#include "core/import/image_formats.h"
+#include "core/import/image/formats.h"
 
 #if __has_include(<openexr.h>)
 #include "core/base/parallel.h"
