@@ -1,5 +1,5 @@
 /* Every name in the language. The parser, the folding of constants, the interpreters of both precisions and both
- * devices, and the tables of docs/formulas.md all come from this list. Define the macros that you want, and include it.
+ * devices, and the tables of docs/expressions/formulas.md all come from this list. Define the macros that you want, and include it.
  *
  * SECTION(title, domains)
  * OPERATION(code, name, parameters, arity, traits, cost, ulps, C expression, help) is one step of the machine.

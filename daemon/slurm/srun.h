@@ -1,4 +1,4 @@
-/* Slurm's commands, which are found on the PATH. docs/slurm.md lists what they are relied on to do. */
+/* Slurm's commands, which are found on the PATH. docs/administration/slurm.md lists what they are relied on to do. */
 #pragma once
 
 #include "daemon/config/settings.h"

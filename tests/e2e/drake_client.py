@@ -12,7 +12,7 @@ from pydrake.systems import sensors  # type: ignore[import-not-found]
 
 
 def main(base_url: str, out: Path) -> None:
-    manual = (Path(__file__).resolve().parents[2] / "docs/drake.md").read_text()
+    manual = (Path(__file__).resolve().parents[2] / "docs/clients/drake.md").read_text()
     example: dict[str, Any] = {"base_url": base_url, "scene_graph": g.SceneGraph()}
     exec(re.findall(r"```python\n(.*?)```", manual, re.S)[0], example)
     engine = g.MakeRenderEngineGltfClient(example["params"])

@@ -1,4 +1,4 @@
-"""Each name in docs/formulas.md against an independent reference, within the bound that the page states."""
+"""Each name in docs/expressions/formulas.md against an independent reference, within the bound that the page states."""
 
 import itertools
 import re
@@ -13,7 +13,7 @@ from e2e import formula_references as references
 from e2e.test_expressions import as_npy
 from harness import Scene
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs/formulas.md").read_text()
+PAGE = (Path(__file__).resolve().parents[2] / "docs/expressions/formulas.md").read_text()
 ROW = re.compile(r"^\| `(\w+)(?:\((.*?)\))?` \|.*\| (\d+)(\*?) \|$", re.MULTILINE)
 OF_NUMBERS = ROW.findall(PAGE[: PAGE.index("## The pixel")])
 OF_PIXELS = ROW.findall(PAGE[PAGE.index("## The pixel") : PAGE.index("## The surface")])

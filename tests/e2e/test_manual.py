@@ -30,7 +30,8 @@ from harness import DENOISER, KILND
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [*ROOT.glob("README.md"), *sorted((ROOT / "docs").rglob("*.md"))]
-PAGES.remove(ROOT / "docs/administration.md")
+GUIDE = ROOT / "docs/administration.md"
+PAGES.remove(GUIDE)
 BUILDING = re.compile(r"(?m)^(\w+=\S+ )?(\./dev|cmake|(bundle/)?tests/python -m bench\S*) ")
 FULL_SIZE_PAGES = ("expressions.md",)  # Formulas are quick, and a target fixes their size.
 DEFAULT_URL = "http://127.0.0.1:7310"
@@ -143,15 +144,9 @@ def check_api_page(folder, output):
     assert job["state"] == "done"
     assert job["id"] in [listed["id"] for listed in page["jobs"]]
     assert any(answer.get("triangles") for answer in answers)
-
-
-def check_events_page(folder, output):
     assert "event: end" in output.splitlines()
     with Image.open(folder / "small.png") as image:
         assert image.size == (80, 45)
-
-
-FURTHER_CHECKS = {"api.md": check_api_page, "events.md": check_events_page}
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
@@ -191,5 +186,21 @@ def test_the_examples_of_a_page(request, client, tmp_path, page):
         )
     assert result.returncode == 0, result.stdout[-2000:] + result.stderr
     check_results(tmp_path, before)
-    if page.name in FURTHER_CHECKS:
-        FURTHER_CHECKS[page.name](tmp_path, result.stdout)
+    if page.name == "api.md":
+        check_api_page(tmp_path, result.stdout)
+
+
+def anchors_of(page):
+    prose = re.sub(r"(?ms)^ *```.*?^ *```$", "", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in re.findall(r"(?m)^#+ (.*)", prose)}
+
+
+def test_every_link_leads_to_a_file_or_a_heading():
+    broken = []
+    for page in *PAGES, GUIDE:
+        for link in re.findall(r"\]\(([^):]+)\)", page.read_text()):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert not broken

@@ -136,7 +136,7 @@ def test_links_give_the_facts_and_the_archive_without_a_token(client, orbit):
 def test_the_manuals_line_makes_a_video(client, tmp_path):
     job = finished(client, {**scenes.still_life(width=33, height=25), "frames": {"orbit": 5}})
     subprocess.run(["tar", "-x"], input=fetch(client, job, "archive.tar").body, cwd=tmp_path, check=True)
-    manual = Path(__file__).resolve().parents[2] / "docs/batches.md"
+    manual = Path(__file__).resolve().parents[2] / "docs/job-document/frames.md"
     subprocess.run(re.search("(?m)^ffmpeg .*", manual.read_text())[0], shell=True, cwd=tmp_path, check=True)
     decode = ["ffmpeg", "-i", "turntable.mp4", "-f", "rawvideo", "-pix_fmt", "gray", "-"]
     assert len(subprocess.run(decode, cwd=tmp_path, capture_output=True, check=True).stdout) == 5 * 34 * 26

@@ -68,6 +68,6 @@ def test_a_reload_names_what_needs_a_restart(device):
 
 def test_the_manual_has_each_setting_with_its_default():
     described = re.findall(r"^  --([a-z-]+).*  \((.*)\)\n      (.*)$", kilnd("--help").stdout, re.MULTILINE)
-    rows = re.findall(r"^\| `([a-z_]+)` \| `(.*?)` \|", (DOCS / "running.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `([a-z_]+)` \| `(.*?)` \|", (DOCS / "administration/settings.md").read_text(), re.MULTILINE)
     assert rows
     assert rows == [(option.replace("-", "_"), default) for option, default, _ in described]

@@ -92,7 +92,7 @@ def test_a_visitor_can_render_large_files(page, ada, tmp_path):
 
 def test_the_example_on_a_second_origin(page, tmp_path):
     example = ROOT / "docs/examples/elsewhere.html"
-    assert example.read_text() in (ROOT / "docs/web.md").read_text()
+    assert example.read_text() in (ROOT / "docs/clients/web.md").read_text()
     shutil.copy(example, tmp_path / "index.html")
     site = partial(SimpleHTTPRequestHandler, directory=tmp_path)
     with serving(site) as origin, Daemon(settings={"cors_origins": origin}) as daemon:
@@ -110,7 +110,7 @@ def test_the_example_on_a_second_origin(page, tmp_path):
 
 
 def test_the_manuals_event_source(page, ada):
-    script = re.search(r"```js\n(.*?)```", (ROOT / "docs/events.md").read_text(), re.DOTALL)[1]
+    script = re.search(r"```js\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)[1]
     page.goto(ada.url)
     page.evaluate(
         f"([RAYKILN_URL, job]) => {{ const img = document.body.appendChild(new Image()); img.id = 'shown'; {script} }}",

@@ -1,4 +1,5 @@
-/* MTL describes Phong shading, which exporters fill in by their own habits; docs/files.md has the table of meanings. */
+/* MTL describes Phong shading, which exporters fill in by their own habits; docs/job-document/files.md has the table of
+ * meanings. */
 #include "core/import/obj/mtl.h"
 
 #include "core/base/box.h"

@@ -1,4 +1,5 @@
-/* The tables of docs/formulas.md come from the language's own. With RAYKILN_REWRITE=1, this test writes them. */
+/* The tables of docs/expressions/formulas.md come from the language's own. With RAYKILN_REWRITE=1, this test writes
+ * them. */
 #include "core/base/file.h"
 #include "core/expr/library.h"
 
@@ -28,7 +29,7 @@ static void write_tables(FILE *page) {
 
 static void the_page_has_the_languages_tables(void **state) {
     (void)state;
-    const char *path = RAYKILN_SOURCE_DIR "/docs/formulas.md";
+    const char *path = RAYKILN_SOURCE_DIR "/docs/expressions/formulas.md";
     byte_span old = {0};
     kiln_error error;
     assert_true(file_map(path, &old, &error));
@@ -44,7 +45,7 @@ static void the_page_has_the_languages_tables(void **state) {
     if (getenv("RAYKILN_REWRITE")) {
         assert_true(file_write(path, &(byte_span){(const uint8_t *)text, size}, 1, false, &error));
     } else if (size != old.size || memcmp(text, old.data, size) != 0) {
-        fail_msg("docs/formulas.md is out of date; run this test with RAYKILN_REWRITE=1");
+        fail_msg("docs/expressions/formulas.md is out of date; run this test with RAYKILN_REWRITE=1");
     }
     free(text);
     file_unmap(&old);
