@@ -29,6 +29,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/cuda.cmake)
+include(cmake/sanitizers.cmake)
 
 add_subdirectory(core)
 include(cmake/formulas.cmake)
