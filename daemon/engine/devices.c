@@ -184,6 +184,7 @@ bool engine_drain(service *daemon, const char *name, bool drain, kiln_error *err
     return ok;
 }
 
+/* A failure shows only once it is counted and its jobs are free, so that a pardon cannot come too early. */
 static const char *state_name(const service *daemon, const worker *self) {
     bool has_jobs = scheduler_seats_in_use(self->plan) > 0;
     if (self->drained) {
@@ -192,10 +193,13 @@ static const char *state_name(const service *daemon, const worker *self) {
     if (is_given_up(daemon, self)) {
         return self->process.pid ? "draining" : "yielded";
     }
-    if (self->state == WORKER_FAILED || self->state == WORKER_DYING) {
+    if (self->state == WORKER_FAILED) {
         return supervisor_is_out_of_service(self) ? "out_of_service" : "failed";
     }
-    if (self->state == WORKER_READY || self->state == WORKER_RETIRING) {
+    if (self->state == WORKER_DYING && !self->was_ready) {
+        return "starting";
+    }
+    if (self->state == WORKER_READY || self->state == WORKER_RETIRING || self->state == WORKER_DYING) {
         return has_jobs ? "busy" : "idle";
     }
     if (pool_is_pending(self)) {
@@ -206,10 +210,11 @@ static const char *state_name(const service *daemon, const worker *self) {
 
 static bool take_snapshot(const service *daemon, const worker *self, arena *memory, device_snapshot *out) {
     job_id *jobs = arena_alloc(memory, SEATS_PER_DEVICE, sizeof *jobs);
+    bool has_error = self->failure.code && self->state != WORKER_DYING;
     *out = (device_snapshot){.name = self->spec.name,
                              .model = arena_strdup(memory, self->info.model),
                              .state = state_name(daemon, self),
-                             .error = self->failure.code ? arena_strdup(memory, self->failure.message) : NULL,
+                             .error = has_error ? arena_strdup(memory, self->failure.message) : NULL,
                              .drained = self->drained,
                              .memory_bytes = self->info.memory_bytes,
                              .scene_bytes = self->scene_bytes,
@@ -227,7 +232,7 @@ static bool take_snapshot(const service *daemon, const worker *self, arena *memo
             jobs[out->job_count++] = job->record.shown.id;
         }
     }
-    return jobs && out->model && (out->error || !self->failure.code);
+    return jobs && out->model && (out->error || !has_error);
 }
 
 device_snapshot *engine_list_devices(service *daemon, arena *memory, size_t *count, kiln_error *error) {

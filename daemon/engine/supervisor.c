@@ -145,14 +145,25 @@ static usec longest_silence(const service *daemon, const worker *self) {
     return daemon->engine.settings.hang_limit + usec_min((usec)(loading_seconds * USEC_PER_SECOND), FILE_SILENCE_LIMIT);
 }
 
+static bool is_tracing(const worker *self, unsigned seat) {
+    return supervisor_job_on(self, seat) && self->seats[seat].loaded && self->plan->seats[seat].leases > 0;
+}
+
+static bool has_tracing_seat(const worker *self) {
+    bool any = false;
+    for (unsigned seat = 0; seat < SEATS_PER_DEVICE; seat++) {
+        any = any || is_tracing(self, seat);
+    }
+    return any;
+}
+
 /* A seat that waits for its turn is silent, so tracing is watched for the worker as a whole. */
 static usec answer_deadline(const service *daemon, const worker *self) {
     usec deadline = USEC_NEVER;
     for (unsigned seat = 0; seat < SEATS_PER_DEVICE; seat++) {
         if (supervisor_job_on(self, seat)) {
-            bool tracing = self->seats[seat].loaded && self->plan->seats[seat].leases > 0;
-            deadline = usec_min(deadline, tracing ? self->heard_at + longest_silence(daemon, self)
-                                                  : self->seats[seat].heard_at + FILE_SILENCE_LIMIT);
+            deadline = usec_min(deadline, is_tracing(self, seat) ? self->heard_at + longest_silence(daemon, self)
+                                                                 : self->seats[seat].heard_at + FILE_SILENCE_LIMIT);
         }
     }
     return deadline;
@@ -201,7 +212,9 @@ static void act_on_deadline(service *daemon, worker *self) {
         error_set(&error, ERROR_DEVICE, "it is stuck in the driver");
         bury(daemon, self, 0, &error);
     } else {
-        error_set(&error, self->spec.is_remote ? ERROR_SYSTEM : ERROR_DEVICE, "its worker stopped answering");
+        /* A remote seat that is not tracing is probably waiting for the spool, which is no fault of its job. */
+        bool may_be_spool = self->spec.is_remote && !has_tracing_seat(self);
+        error_set(&error, may_be_spool ? ERROR_SYSTEM : ERROR_DEVICE, "its worker stopped answering");
         supervisor_give_up(self, &error);
     }
 }

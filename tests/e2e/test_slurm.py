@@ -4,6 +4,7 @@ import io
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import stat
@@ -187,7 +188,9 @@ def test_a_job_outlives_whatever_befalls_its_worker(cluster):
             progress = client.job(job)["progress"]
             wait_for(lambda: client.job(job)["progress"] > progress and states(client) == ["busy"], "progress")
             harm(remote(client)[0]["slurm"]["job"])
-            assert words in await_error(client)
+            error = await_error(client)
+            assert words in error
+            assert f"device slurm.1 failed: {error}" in daemon.log()
             client.send("PATCH", "/v1/devices/slurm", {"drain": False}).expect(200)
 
         def kill_node(number):
@@ -206,6 +209,16 @@ def test_a_job_outlives_whatever_befalls_its_worker(cluster):
         assert client.act(job, "cancel")["state"] == "cancelled"
         assert client.image(job).any()
     await_nothing_left(cluster)
+
+
+def test_a_hang_behind_a_sound_link_counts_against_the_job(cluster, tmp_path):
+    only_beats = "sed --unbuffered '20,${/.\\{10\\}/d}'"
+    program = script(tmp_path / "kilnd", f'{KILND} "$@" | {only_beats}')
+    settings = {"slurm_workers": 1, "slurm_program": program, "hang_limit": "1 s", "slurm_spool_wait": "100 ms"}
+    with cluster.daemon("none", **settings) as daemon:
+        job = daemon.client.submit(scenes.ENDLESS, width=64, height=64)
+        blame = re.compile(f"job {job} will be tried again.*stopped answering")
+        wait_for(lambda: blame.search(daemon.log()), "the job to be suspected")
 
 
 @pytest.mark.parametrize("ending", ["stopped", "killed", "killed with its children"])
