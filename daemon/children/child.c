@@ -169,7 +169,7 @@ void child_dismiss(const child *process) {
     }
 }
 
-void child_finish(child *process, usec deadline) {
+int child_finish(child *process, usec deadline) {
     child_dismiss(process);
     message ignored;
     while (child_wait(process, deadline)) {
@@ -177,5 +177,7 @@ void child_finish(child *process, usec deadline) {
     }
     child_kill(process);
     kiln_error ending;
-    (void)reap(process, 0, NULL, &ending);
+    int signal_number = 0;
+    (void)reap(process, 0, &signal_number, &ending);
+    return signal_number;
 }

@@ -33,8 +33,9 @@ void child_kill(child *process);
 bool child_reap(child *process, int *signal_number, kiln_error *ending);
 /* Tells the child to exit, which it does by hanging up. */
 void child_dismiss(const child *process);
-/* Tells the child to exit, kills it if it is still there at the deadline, and reaps it. Takes one with no process. */
-void child_finish(child *process, usec deadline);
+/* Tells the child to exit, kills it if it is still there at the deadline, and reaps it. Takes one with no process.
+ * Returns the signal that ended it, or 0. */
+int child_finish(child *process, usec deadline);
 
 /* What to give poll() as its timeout. */
 int milliseconds_until(usec deadline);

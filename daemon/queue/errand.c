@@ -6,6 +6,7 @@
 #include "daemon/queue/accounts.h"
 #include "daemon/queue/keeper.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 enum {
@@ -48,8 +49,12 @@ static bool follow(child *process, usec deadline, const file_sink *sink, kiln_er
             return false;
         }
     }
-    return clock_steady() >= deadline
-               ? error_set(error, ERROR_TOO_LARGE, "reading the file took more than %d seconds", TIME_LIMIT_SECONDS)
+    if (clock_steady() >= deadline) {
+        return error_set(error, ERROR_TOO_LARGE, "reading the file took more than %d seconds", TIME_LIMIT_SECONDS);
+    }
+    /* A kill from outside is no fault of the file. */
+    return child_finish(process, 0) == SIGKILL
+               ? error_set(error, ERROR_NO_MEMORY, "the process that read the file was ended by signal 9; try again")
                : error_set(error, ERROR_INVALID, "the process that read the file crashed or ran out of memory");
 }
 
