@@ -51,6 +51,7 @@ KERNEL_FN void shared_sum_add(uint64_t *sum, uint64_t amount) { film_sum_add(sum
 
 #else
 
+#define R123_USE_SSE 0 /* Philox needs none, and its headers would take most of the time to compile a file. */
 #include <Random123/philox.h>
 #include <stdatomic.h>
 
