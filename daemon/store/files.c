@@ -30,12 +30,22 @@ static held_file *find(file_store *files, const digest *name) {
     return node ? *node : NULL;
 }
 
-static held_file *add(file_store *files, const digest *name, bool synced) {
+static kept_file *slot_for(file_store *files, const digest *name) {
+    return &files->kept[digest_slot(name, KEPT_FILE_SLOTS)];
+}
+
+static kept_file *find_kept(file_store *files, const digest *name) {
+    kept_file *kept = slot_for(files, name);
+    return compare_names(&kept->file.name, name) == 0 ? kept : NULL;
+}
+
+static held_file *add(file_store *files, const digest *name, uint64_t bytes, bool synced) {
     held_file *file = calloc(1, sizeof *file);
     if (!file) {
         return NULL;
     }
     file->name = *name;
+    file->bytes = bytes;
     file->synced = synced;
     file->holds = 1;
     if (!tsearch(file, &files->held, compare_names)) {
@@ -51,14 +61,19 @@ static bool hold(file_store *files, const digest *name) {
         file->holds++;
         return true;
     }
+    const kept_file *kept = find_kept(files, name);
+    if (kept) {
+        return add(files, name, kept->file.bytes, kept->synced);
+    }
     file_standing standing = files->standing(files->context, name);
-    return (standing == FILE_KEPT || standing == FILE_SYNCED) && add(files, name, standing == FILE_SYNCED);
+    return (standing == FILE_KEPT || standing == FILE_SYNCED) && add(files, name, 0, standing == FILE_SYNCED);
 }
 
 /* Gives up the lock. Freeing a large file's blocks is slow, so the descriptor puts that off until then. */
 static void collect_and_unlock(file_store *files, const digest *name) {
     int fd = -1;
     if (!find(files, name) && files->standing(files->context, name) == FILE_UNUSED) {
+        *slot_for(files, name) = (kept_file){0};
         file_path path = path_of_file(files->root, name);
         fd = open(path.text, O_RDONLY | O_CLOEXEC);
         unlink(path.text);
@@ -117,7 +132,7 @@ bool files_adopt(file_store *files, file_draft *draft, const digest *name, kiln_
     pthread_mutex_lock(&files->lock);
     bool ok = hold(files, name) || (check_unused(files, name, error) &&
                                     file_draft_commit(draft, path_of_file(files->root, name).text, false, error) &&
-                                    (add(files, name, false) || error_no_memory(error)));
+                                    (add(files, name, 0, false) || error_no_memory(error)));
     pthread_mutex_unlock(&files->lock);
     file_draft_discard(draft);
     return ok;
@@ -134,6 +149,7 @@ void files_release(file_store *files, const digest *name) {
     pthread_mutex_lock(&files->lock);
     held_file *file = find(files, name);
     if (file && --file->holds == 0) {
+        *slot_for(files, name) = (kept_file){{*name, file->bytes}, file->synced};
         tdelete(file, &files->held, compare_names);
         free(file);
     }
@@ -154,10 +170,13 @@ void files_collect(file_store *files, const digest *name) {
 
 stored_file files_describe(file_store *files, const digest *name) {
     pthread_mutex_lock(&files->lock);
-    const held_file *file = find(files, name);
-    uint64_t bytes = file ? file->bytes : 0;
+    held_file *file = find(files, name);
+    uint64_t bytes = file && file->bytes ? file->bytes : path_bytes(path_of_file(files->root, name).text);
+    if (file) {
+        file->bytes = bytes;
+    }
     pthread_mutex_unlock(&files->lock);
-    return (stored_file){*name, bytes ? bytes : path_bytes(path_of_file(files->root, name).text)};
+    return (stored_file){*name, bytes};
 }
 
 typedef struct {

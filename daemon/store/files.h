@@ -21,12 +21,23 @@ typedef enum {
     FILE_UNKNOWN, /* It could not be read. */
 } file_standing;
 
+enum {
+    KEPT_FILE_SLOTS = 8192
+};
+
+/* A file that is on disk, whether or not anything holds it. */
+typedef struct {
+    stored_file file;
+    bool synced;
+} kept_file;
+
 typedef struct {
     const char *root;
     file_standing (*standing)(void *context, const digest *name); /* Called by one thread at a time. */
     void *context;
     pthread_mutex_t lock;
-    void *held; /* A search tree. */
+    void *held;                      /* A search tree. */
+    kept_file kept[KEPT_FILE_SLOTS]; /* Some that were held, so that holding them again asks the database nothing. */
 } file_store;
 
 digest digest_of(byte_span bytes);

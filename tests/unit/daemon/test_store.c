@@ -211,6 +211,32 @@ static void uploads_are_stored_once_by_content_and_go_when_freed(void **state) {
     files_close(&store);
 }
 
+static file_standing as_told(void *standing, const digest *name) {
+    (void)name;
+    return *(const file_standing *)standing;
+}
+
+static void a_released_file_is_remembered_until_it_is_removed(void **state) {
+    fixture *test = *state;
+    const digest name = digest_of(bytes_of("mesh"));
+    file_standing standing = FILE_UNUSED;
+    kiln_error error;
+    file_store store;
+    assert_true(folder_furnish(test->folder.text, &error));
+    files_open(&store, test->folder.text, as_told, &standing);
+    assert_true(files_put(&store, bytes_of("mesh"), &name, &error));
+    standing = FILE_UNKNOWN;
+    files_release(&store, &name);
+    assert_true(files_hold(&store, &name));
+    assert_int_equal(files_describe(&store, &name).bytes, 4);
+    files_release(&store, &name);
+    standing = FILE_UNUSED;
+    files_collect(&store, &name);
+    assert_false(files_hold(&store, &name));
+    assert_int_equal(count_in(test, "files"), 0);
+    files_close(&store);
+}
+
 static void uploads_past_a_limit_are_refused(void **state) {
     fixture *test = *state;
     kiln_error error;
@@ -291,6 +317,7 @@ int main(void) {
         fixture_test(a_folder_with_other_files_is_left_alone),
         fixture_test(the_token_is_private_and_lasts),
         fixture_test(uploads_are_stored_once_by_content_and_go_when_freed),
+        fixture_test(a_released_file_is_remembered_until_it_is_removed),
         fixture_test(uploads_past_a_limit_are_refused),
         fixture_test(a_users_file_counts_once_however_often_it_is_held),
         fixture_test(a_signature_fails_with_any_byte_changed_or_cut),
