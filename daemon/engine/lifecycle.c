@@ -12,7 +12,7 @@
 #include "daemon/queue/changes.h"
 #include "daemon/store/shelf.h"
 
-/* A new view of a scene may be far slower than the last. */
+/* The speed may have been measured on a faster device. */
 #define MOST_FIRST_LEASE_SCALE 16.0
 
 enum {
@@ -195,19 +195,31 @@ static bool traces_every_path(const job_entry *job) {
            passes_have(render_passes(render), PASS_COLOR);
 }
 
+/* Of all that decides what a scene's paths cost. */
+static digest view_digest(const job_entry *job) {
+    job_view view;
+    memcpy(&view, &job->view, sizeof view);
+    view.render.samples = view.render.seed = 0;
+    return digest_of((byte_span){(const uint8_t *)&view, sizeof view});
+}
+
 void job_note_lease(job_entry *job, const progress_report *progress) {
     if (traces_every_path(job) && progress->lease_seconds > 0) {
+        const work_line *line = &job->run.frame.line;
+        bool had_every_row = !line->is_banded && progress->lease_paths >= (uint64_t)line->width * line->height;
+        job->run.scene->measured_view = had_every_row ? view_digest(job) : (digest){0};
         job->run.scene->paths_per_second = (double)progress->lease_paths / progress->lease_seconds;
     }
 }
 
 /* Each lease ends on an emptying device, which a short job feels. So one that should fit in a lease is not measured
- * first, unless someone may want its picture before it is finished. */
+ * first, unless someone may want its picture before it is finished. Another view may be far slower. */
 static void lengthen_first_lease(job_entry *job) {
     work_line *line = &job->run.frame.line;
     double paths = (double)line_paths(*line);
     if (traces_every_path(job) && job->record.transient && !job->channel && job->record.max_seconds == 0 &&
-        paths <= job->run.scene->paths_per_second * LEASE_SECONDS) {
+        paths <= job->run.scene->paths_per_second * LEASE_SECONDS &&
+        strcmp(job->run.scene->measured_view.hex, view_digest(job).hex) == 0) {
         line->first_lease_scale = fmin(paths / FIRST_GPU_LEASE_PATHS, MOST_FIRST_LEASE_SCALE);
     }
 }

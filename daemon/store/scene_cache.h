@@ -21,6 +21,7 @@ typedef struct cached_scene {
     kiln_error *warnings; /* Of its import. */
     size_t warning_count;
     double paths_per_second; /* In its last lease, or 0. */
+    digest measured_view;    /* The view that this speed holds for, if any. */
     TAILQ_ENTRY(cached_scene) by_use;
 } cached_scene;
 

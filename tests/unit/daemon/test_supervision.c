@@ -265,6 +265,25 @@ static void a_frame_spreads_over_gpus_of_one_model(void **state) {
     assert_int_equal(count_in(test, text_of(test, "jobs/%s", id)), 3); /* The picture, frame.json and one film. */
 }
 
+/* The frame takes 29 launches in one lease, and 30 in two. */
+static uint64_t launches_for(fixture *test, int bounces, int seed) {
+    const char *render = text_of(
+        test, "\"width\": 400, \"height\": 400, \"samples\": 190, \"bounces\": %d, \"seed\": %d", bounces, seed);
+    const job_request request = {.document = bytes_of(sphere_job(test, 1, render)),
+                                 .priority = PRIORITY_NORMAL,
+                                 .awaited = RESULT_NPY,
+                                 .caller_waits = true};
+    return await_end(test, submit_request(test, &request)).stats.launches;
+}
+
+static void a_short_job_is_one_lease_only_if_its_view_has_been_measured(void **state) {
+    fixture *test = *state;
+    start_service(test, "cuda:0");
+    assert_int_equal(launches_for(test, 1, 10), 30);
+    assert_int_equal(launches_for(test, 1, 11), 29);
+    assert_int_equal(launches_for(test, 50, 11), 30);
+}
+
 static void a_spread_frame_goes_on_when_one_worker_dies(void **state) {
     fixture *test = *state;
     start_service(test, "cuda:0,cuda:1");
@@ -402,6 +421,7 @@ int main(int argc, char **argv) {
     }
     const struct CMUnitTest tests[] = {
         fixture_test(a_frame_spreads_over_gpus_of_one_model),
+        fixture_test(a_short_job_is_one_lease_only_if_its_view_has_been_measured),
         fixture_test(a_spread_frame_goes_on_when_one_worker_dies),
         fixture_test(a_cancelled_spread_frame_is_merged),
         fixture_test(a_job_that_ruins_the_device_fails_alone),
