@@ -94,13 +94,9 @@ static void run_until_stopped(program *kilnd, const sigset_t *awaited) {
     }
 }
 
-static bool serve(program *kilnd, kiln_error *error) {
+static bool serve(program *kilnd, int inherited, kiln_error *error) {
     const settings *values = &kilnd->options.values;
     sigset_t awaited = prepare_process();
-    int inherited = -1;
-    if (!init_take_socket(&inherited, error)) {
-        return false;
-    }
     kilnd->jobs = service_start(values, error);
     kilnd->api = kilnd->jobs ? api_start(kilnd->jobs, &values->http, inherited, error) : NULL;
     if (kilnd->api) {
@@ -138,12 +134,13 @@ static int run(program *kilnd, kiln_error *error) {
         return EXIT_USAGE;
     }
     const settings *values = &kilnd->options.values;
+    int inherited = -1;
     switch (kilnd->options.action) {
     case ACTION_SERVE:
-        if (!api_check(&values->http, error)) {
+        if (!api_check(&values->http, error) || !init_take_socket(&inherited, error)) {
             return EXIT_USAGE;
         }
-        return serve(kilnd, error) ? 0 : EXIT_FAILED;
+        return serve(kilnd, inherited, error) ? 0 : EXIT_FAILED;
     case ACTION_CHECK_CONFIG:
         return api_check(&values->http, error) && check_devices_and_print(values, error) ? 0 : EXIT_USAGE;
     case ACTION_HELP:

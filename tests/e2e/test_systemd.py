@@ -75,5 +75,5 @@ def test_the_socket_holds_a_request_from_one_daemon_to_the_next(tmp_path):
 
 def test_a_socket_of_the_wrong_kind_is_refused(tmp_path):
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as datagrams, activated(datagrams, tmp_path) as kilnd:
-        assert kilnd.wait(60) == 1
+        assert kilnd.wait(60) == 2  # After which the service is not started again.
     assert (tmp_path / "log").read_text().startswith("<3>error: the socket unit must have one ListenStream")

@@ -30,9 +30,12 @@ def shell(script):
     return result.stdout
 
 
+def section(heading):
+    return GUIDE.read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+
+
 def example(heading, index=0):
-    section = GUIDE.read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[index]
+    return re.findall(r"```\w+\n(.*?)```", section(heading), re.DOTALL)[index]
 
 
 def with_api(script):
@@ -145,9 +148,10 @@ def test_a_device_is_drained_and_brought_back():
     assert not back["drain"]
 
 
-def test_the_metrics_to_watch_exist():
+def test_the_listed_metrics_exist():
     page = admin().get("/metrics").expect(200).body.decode()
-    names = re.findall(r"`(raykiln_\w+)", GUIDE.read_text())
+    cells = re.findall(r"(?m)^\| (`.*?) \|", section("Metrics"))
+    names = [f"raykiln_{name}" for name in re.findall(r"`(\w+)`", " ".join(cells))]
     assert names
     assert [name for name in names if f"# TYPE {name} " not in page] == []
 
@@ -225,6 +229,9 @@ def test_tls_is_renewed_and_served_on_systemds_socket(tmp_path, monkeypatch):
     shell(example("Socket activation") + example("Backup"))
     assert health(443) == 200
     shell("systemctl stop kilnd")
+    assert health(443) == 200
+    shell("apt-get --yes remove raykiln")
+    install()
     assert health(443) == 200
     shell("systemctl disable --now kilnd.socket")
 
