@@ -1,10 +1,12 @@
 """Finds how many samples Raykiln needs to reach a noise, and times it there."""
 
+import http.client
 import math
+import socket
 import sys
 import time
+import urllib.parse
 from collections.abc import Callable, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,16 +71,24 @@ class Stopwatch:
         self._client = client
         self._query = scene.size()
         self._body, content_type = (Scene(scene.store(client)) if from_assets else scene.load()).encode()
-        self._headers = {**client.credentials(), "Content-Type": content_type}
+        url = urllib.parse.urlsplit(client.url)
+        self._address = (url.hostname, url.port)
+        headers = {"Host": url.netloc, "Content-Type": content_type, "Content-Length": str(len(self._body))}
+        self._headers = "".join(f"{name}: {value}\r\n" for name, value in (headers | client.credentials()).items())
         self._buffer = bytearray(scene.width * scene.height * 3 * np.float32().itemsize + NPY_HEADER_ROOM)
 
     def request(self, **query: object) -> tuple[Reply, float, Json]:
         """The reply, its seconds and the job."""
         path = with_query("/v1/render", {**self._query, **query})
-        with closing(self._client.connect()) as connection:
+        head = f"POST {path} HTTP/1.1\r\n{self._headers}\r\n".encode()
+        with socket.socket() as connection, http.client.HTTPResponse(connection) as response:
+            connection.settimeout(self._client.timeout_seconds)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             start = time.perf_counter()
-            connection.request("POST", path, self._body, self._headers)
-            response = connection.getresponse()
+            connection.connect(self._address)
+            connection.sendall(head)
+            connection.sendall(self._body)
+            response.begin()
             size = response.readinto(self._buffer)
             seconds = time.perf_counter() - start
         reply = Reply(response.status, response.headers, bytes(memoryview(self._buffer)[:size])).expect(200)
