@@ -6,7 +6,7 @@
 
 /* Fills in the camera, the roster and this set of passes, and leaves `out` with no others. PASS_COLOR is the film as it
  * is. The rest are traced now, whatever the film holds, in launches that report no paths. `observe` may be NULL; if it
- * stops the work, the pictures are of no use. */
+ * stops the work, the pictures are of no use. With no passes, another thread may be tracing meanwhile. */
 bool device_render_results(device_render *render, uint32_t passes, frame_results *out, launch_observer observe,
                            void *context, kiln_error *error);
 

@@ -9,13 +9,16 @@
 #include <math.h>
 #include <unistd.h>
 
-#define SENT_BYTES_PER_SECOND 2e9 /* To a caller on the same machine. */
-#define LEAST_SHARE 0.3
-#define MOST_SHARE 0.85
+#define SENT_BYTES_PER_SECOND 3e9 /* To a caller on the same machine. */
+#define STOP_SECONDS 4e-4         /* A launch ends on an emptying device, which then waits for a download. */
+/* Of a part's rows to those of the part before. Rows differ in cost, so no part is very small. */
+#define LEAST_RATIO 0.06
+#define MOST_RATIO 2.5
+#define RATIO_AT_UNKNOWN_SPEED 0.18
 
 enum {
     LEAST_FILE_BYTES = 2 << 20,
-    STRETCH_BYTES = 1 << 20,
+    STRETCH_BYTES = 256 << 10, /* The sender is one of these behind the writer. */
 };
 
 static uint64_t file_bytes(const render_settings *render) {
@@ -23,30 +26,65 @@ static uint64_t file_bytes(const render_settings *render) {
     return results_file_bytes(&shape, PASS_COLOR, FORMAT_NPY);
 }
 
-/* The rest should take as long to trace as the head takes to send. Each further part would cost a launch that ends on
- * an emptying device. */
-static double head_share(const begin_order *order, step_span lease) {
-    const render_settings *render = &order->view.render;
-    if (order->paths_per_second == 0) {
-        return MOST_SHARE;
+/* What the first `count` of so many parts have of the rows. */
+static double share_of(size_t count, size_t parts, double ratio) {
+    double own = 0, all = 0;
+    for (size_t i = 0; i < parts; i++) {
+        all += pow(ratio, (double)i);
+        own = i < count ? all : own;
     }
-    double tracing = (double)(lease.end - lease.begin) * render->width / order->paths_per_second;
-    double sending = (double)file_bytes(render) / SENT_BYTES_PER_SECOND;
-    return fmax(LEAST_SHARE, fmin(tracing / (tracing + sending), MOST_SHARE));
+    return own / all;
 }
 
-uint32_t picture_head_rows(const begin_order *order, step_span lease) {
+static double seconds_lost(size_t stops, double ratio, double sending) {
+    return (double)stops * STOP_SECONDS + (1 - share_of(stops, stops + 1, ratio)) * sending;
+}
+
+static bool has_head(const begin_order *order) {
     const render_settings *render = &order->view.render;
-    bool pays = !order->target.durable && !order->berth && !render->denoise && !render_stops_early(render) &&
-                passes_have(render_passes(render), PASS_COLOR) &&
-                result_source(render, 0, PASS_COLOR).format == FORMAT_NPY && file_bytes(render) >= LEAST_FILE_BYTES;
-    return pays ? (uint32_t)(head_share(order, lease) * render->height) : 0;
+    return !order->target.durable && !order->berth && !render->denoise && !render_stops_early(render) &&
+           passes_have(render_passes(render), PASS_COLOR) &&
+           result_source(render, 0, PASS_COLOR).format == FORMAT_NPY && file_bytes(render) >= LEAST_FILE_BYTES;
+}
+
+/* Each part takes as long to trace as the one before takes to send, so the caller waits only for the last. One who
+ * wants the PNG waits for that instead, while the last part is written. */
+row_stops picture_head_stops(const begin_order *order, step_span lease) {
+    const render_settings *render = &order->view.render;
+    double paths = (double)(lease.end - lease.begin) * render->width;
+    double sending = (double)file_bytes(render) / SENT_BYTES_PER_SECOND;
+    double ratio = order->paths_per_second > 0 ? sending * order->paths_per_second / paths : RATIO_AT_UNKNOWN_SPEED;
+    ratio = fmax(LEAST_RATIO, fmin(ratio, MOST_RATIO));
+    row_stops stops = {.count = has_head(order)};
+    while (stops.count && stops.count < MOST_ROW_STOPS && !order->target.with_png &&
+           seconds_lost(stops.count + 1, ratio, sending) < seconds_lost(stops.count, ratio, sending)) {
+        stops.count++;
+    }
+    for (size_t i = 0; i < stops.count; i++) {
+        stops.rows[i] = (uint32_t)(share_of(i + 1, stops.count + 1, ratio) * render->height);
+    }
+    return stops;
+}
+
+/* Someone may still be reading that of an earlier attempt. */
+static bool create_file(picture_head *self) {
+    const picture shape = results_shape(&self->job->order.view.render, PASS_COLOR);
+    const byte_sink sink = sink_of_draft(&self->draft);
+    memcpy(self->draft.path, path_of_head(self->job->root, &self->job->order.target.job).text, sizeof self->draft.path);
+    unlink(self->draft.path);
+    self->draft.fd = open(self->draft.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    self->bytes = NPY_HEADER_BYTES;
+    return self->draft.fd >= 0 ? picture_begin_npy(&shape, &sink, &self->failure)
+                               : error_from_errno(&self->failure, "cannot create a file");
 }
 
 static void write_pending(void *context) {
     picture_head *self = context;
+    if (!self->bytes && !create_file(self)) {
+        return;
+    }
     for (size_t done = 0, size = 0; done < self->pending.size; done += size) {
-        size = lesser(self->pending.size - done, STRETCH_BYTES);
+        size = lesser(self->pending.size - done, STRETCH_BYTES - self->bytes % STRETCH_BYTES);
         if (!file_draft_write(&self->draft, self->pending.data + done, size, &self->failure)) {
             return;
         }
@@ -56,27 +94,21 @@ static void write_pending(void *context) {
     }
 }
 
-/* Someone may still be reading that of an earlier attempt. */
-static bool create_file(picture_head *self, const seat_job *job) {
-    const picture shape = results_shape(&job->order.view.render, PASS_COLOR);
-    const byte_sink sink = sink_of_draft(&self->draft);
-    memcpy(self->draft.path, path_of_head(job->root, &job->order.target.job).text, sizeof self->draft.path);
-    unlink(self->draft.path);
-    self->draft.fd = open(self->draft.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    self->job = job;
-    self->bytes = NPY_HEADER_BYTES;
-    return self->draft.fd >= 0 && picture_begin_npy(&shape, &sink, &self->failure);
-}
-
-void picture_head_begin(picture_head *self, const seat_job *job, device_render *render, uint32_t rows) {
-    picture head;
-    if (!device_render_resolve_rows(render, (film_tile){0, rows}, &head, &self->failure) || !create_file(self, job)) {
+void picture_head_extend(picture_head *self, const seat_job *job, device_render *render, uint32_t rows) {
+    if (rows == self->rows) {
+        return;
+    }
+    if (!self->job) {
+        *self = (picture_head){.job = job, .draft.fd = -1};
+    }
+    picture part;
+    if (!picture_head_await(self) ||
+        !device_render_resolve_rows(render, (film_tile){self->rows, rows - self->rows}, &part, &self->failure)) {
         seat_exit_if_broken(job, &self->failure);
-        picture_head_close(self);
         return;
     }
     self->rows = rows;
-    self->pending = (byte_span){head.pixels, picture_bytes(&head)};
+    self->pending = (byte_span){part.pixels, picture_bytes(&part)};
     background_start(&self->writer, write_pending, self);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/background.h"
-#include "daemon/children/seat.h"
+#include "daemon/children/tracing.h"
 
 /* Start from {0}. */
 typedef struct {
@@ -16,10 +16,10 @@ typedef struct {
     kiln_error failure;
 } picture_head;
 
-/* How many rows to finish early in the frame's last lease, or 0 if that does not pay. */
-uint32_t picture_head_rows(const begin_order *order, step_span lease);
-/* Those rows have all their samples. A failure only leaves the file unbegun. */
-void picture_head_begin(picture_head *self, const seat_job *job, device_render *render, uint32_t rows);
+/* Where to stop in the frame's last lease, to hand over the rows above. Nowhere, if that does not pay. */
+row_stops picture_head_stops(const begin_order *order, step_span lease);
+/* This many rows have all their samples. A failure only leaves the file unsound. */
+void picture_head_extend(picture_head *self, const seat_job *job, device_render *render, uint32_t rows);
 /* Call it before the render is resolved again. False unless the file is begun and sound. */
 bool picture_head_await(picture_head *self);
 /* Adds the other rows, and does all that picture_store would. */

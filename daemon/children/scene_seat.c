@@ -18,8 +18,17 @@ typedef struct {
     picture_head head;
 } scene_state;
 
+static uint32_t data_passes(const seat_job *job) {
+    return render_passes(&job->order.view.render) & PASSES_OF_DATA;
+}
+
+/* The facts alone need nothing of the device, which so need not wait while they are gathered. */
 static bool put_data(const seat_job *job, kiln_error *error) {
     scene_state *self = job->state;
+    if (self->owes_data && !data_passes(job) &&
+        !device_render_results(self->film.render, 0, &self->data, NULL, NULL, error)) {
+        return false;
+    }
     self->owes_data = self->owes_data && !stored_results_put_data(job->root, &job->order.target,
                                                                   &job->order.view.render, &self->data, error);
     if (!self->owes_data) {
@@ -35,8 +44,8 @@ static void write_data(void *context) {
 
 static bool make_data(seat_job *job, kiln_error *error) {
     scene_state *self = job->state;
-    uint32_t passes = render_passes(&job->order.view.render) & PASSES_OF_DATA;
-    if (!device_render_results(self->film.render, passes, &self->data, seat_observe_launch, job, error)) {
+    uint32_t passes = data_passes(job);
+    if (passes && !device_render_results(self->film.render, passes, &self->data, seat_observe_launch, job, error)) {
         return false;
     }
     self->owes_data = !job->is_cut;
@@ -101,9 +110,9 @@ static bool begin(seat_job *job, kiln_error *error) {
            (!order->joined_steps || join_round(job, &self->film, error));
 }
 
-static void begin_head(seat_job *job, uint32_t rows) {
+static void extend_head(seat_job *job, uint32_t rows) {
     scene_state *self = job->state;
-    picture_head_begin(&self->head, job, self->film.render, rows);
+    picture_head_extend(&self->head, job, self->film.render, rows);
 }
 
 static bool lease(seat_job *job, step_span steps, kiln_error *error) {
@@ -111,8 +120,8 @@ static bool lease(seat_job *job, step_span steps, kiln_error *error) {
     const render_settings *render = &job->order.view.render;
     bool completes_film = span_list_steps(&self->film.traced.steps) + steps.end - steps.begin ==
                           (uint64_t)render->height * render->samples;
-    self->film.early_rows = completes_film ? picture_head_rows(&job->order, steps) : 0;
-    self->film.on_early_rows = begin_head;
+    self->film.stops = completes_film ? picture_head_stops(&job->order, steps) : (row_stops){0};
+    self->film.on_stop = extend_head;
     bool is_first = steps.begin == 0 && job->rows.first_row == 0;
     if ((is_first && !make_data(job, error)) || !tracing_add(&self->film, job, steps, error)) {
         return false;

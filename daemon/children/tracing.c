@@ -46,15 +46,17 @@ static bool trace_in_tiles(const tracing *self, seat_job *job, tile_work work, k
 }
 
 static bool trace_last_work(const tracing *self, seat_job *job, tile_work work, kiln_error *error) {
-    tile_work early = work;
-    uint32_t rows_due = self->early_rows > work.tile.first_row ? self->early_rows - work.tile.first_row : 0;
-    early.tile.row_count = (uint32_t)lesser(rows_due, work.tile.row_count);
-    work.tile = (film_tile){work.tile.first_row + early.tile.row_count, work.tile.row_count - early.tile.row_count};
-    if (!trace_in_tiles(self, job, early, error)) {
-        return false;
-    }
-    if (self->early_rows && !job->is_cut) {
-        self->on_early_rows(job, self->early_rows);
+    for (const uint32_t *stop = self->stops.rows; stop < self->stops.rows + self->stops.count; stop++) {
+        tile_work early = work;
+        uint32_t rows_due = *stop > work.tile.first_row ? *stop - work.tile.first_row : 0;
+        early.tile.row_count = (uint32_t)lesser(rows_due, work.tile.row_count);
+        work.tile = (film_tile){work.tile.first_row + early.tile.row_count, work.tile.row_count - early.tile.row_count};
+        if (!trace_in_tiles(self, job, early, error)) {
+            return false;
+        }
+        if (!job->is_cut) {
+            self->on_stop(job, *stop);
+        }
     }
     return trace_in_tiles(self, job, work, error);
 }

@@ -5,13 +5,22 @@
 #include "daemon/children/seat.h"
 #include "daemon/store/folder.h"
 
+enum {
+    MOST_ROW_STOPS = 7
+};
+
+typedef struct {
+    uint32_t rows[MOST_ROW_STOPS]; /* Rising. */
+    size_t count;
+} row_stops;
+
 /* Start from {0}. */
 typedef struct {
     device_render *render;
-    film traced;         /* The label, steps and rows of the film on the device. */
-    bool stops_early;    /* Then no tile may run ahead of another, so its work is not cut into tiles. */
-    uint32_t early_rows; /* Unless 0, these first rows get all of the next steps before the others do, */
-    void (*on_early_rows)(seat_job *job, uint32_t rows); /* and then this is called. */
+    film traced;      /* The label, steps and rows of the film on the device. */
+    bool stops_early; /* Then no tile may run ahead of another, so its work is not cut into tiles. */
+    row_stops stops;  /* The rows above each get all of the next steps before the others do, */
+    void (*on_stop)(seat_job *job, uint32_t rows); /* and then this is called. */
     checkpoint saved;
     usec checkpoint_wait, checkpoint_due;
 } tracing;

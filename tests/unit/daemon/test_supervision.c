@@ -2,7 +2,8 @@
  * and bvh_file.h, so they replace the real ones, in the children too.
  *
  * A job's seed chooses what the device does, and its sphere's radius what the importer does. A picture's red channel is
- * the mean of its sample numbers, which shows a sample that is missing or traced twice. */
+ * the mean of its sample numbers, which shows a sample that is missing or traced twice. Its blue is the first of
+ * the rows that were resolved together. */
 #include "core/accel/bvh_file.h"
 #include "core/device/results.h"
 #include "core/flatten/flatten.h"
@@ -163,14 +164,20 @@ bool device_render_join(device_render *render, const film *earlier, kiln_error *
     return error_set(error, ERROR_SYSTEM, "this device has no adaptive sampling");
 }
 
+bool device_render_resolve_rows(device_render *render, film_tile rows, picture *out, kiln_error *error) {
+    (void)error;
+    size_t width = render->settings.width;
+    for (size_t i = 0; i < rows.row_count * width; i++) {
+        film_pixel_resolve(render->film[rows.first_row * width + i], 1, 3, &render->pixels[3 * i]);
+        render->pixels[3 * i + 2] = (float)rows.first_row;
+    }
+    *out = (picture){render->settings.width, rows.row_count, 3, render->pixels, PIXEL_FLOAT32};
+    return true;
+}
+
 bool device_render_resolve(device_render *render, uint32_t least_width, picture *out, kiln_error *error) {
     (void)least_width;
-    (void)error;
-    for (size_t i = 0; i < pixel_count(render); i++) {
-        film_pixel_resolve(render->film[i], 1, 3, &render->pixels[3 * i]);
-    }
-    *out = (picture){render->settings.width, render->settings.height, 3, render->pixels, PIXEL_FLOAT32};
-    return true;
+    return device_render_resolve_rows(render, (film_tile){0, render->settings.height}, out, error);
 }
 
 bool device_render_results(device_render *render, uint32_t passes, frame_results *out, launch_observer observe,
@@ -228,14 +235,22 @@ static const char *submit_sphere(fixture *test, double radius, int samples, int 
     return submit(test, sphere_job(test, radius, render));
 }
 
+static const char *submit_awaited(fixture *test, const char *render) {
+    return submit_request(test, &(job_request){.document = bytes_of(sphere_job(test, 1, render)),
+                                               .priority = PRIORITY_NORMAL,
+                                               .awaited = RESULT_NPY,
+                                               .caller_waits = true});
+}
+
 static void assert_complete(fixture *test, const char *id, int samples) {
     picture image;
     kiln_error error;
     assert_true(picture_view_npy(await_npy(test, id), &image, &error));
+    assert_int_equal(image.width * image.height, get_job(test, id).width * get_job(test, id).height);
     for (size_t i = 0; i < (size_t)image.width * image.height; i++) {
         assert_true(picture_value(&image, 3 * i) == (float)(samples - 1) / 2);
     }
-    assert_int_equal(get_job(test, id).stats.samples, (uint64_t)samples * 127 * 129);
+    assert_int_equal(get_job(test, id).stats.samples, (uint64_t)samples * image.width * image.height);
 }
 
 static void assert_fails(fixture *test, const char *id, error_code code, const char *words) {
@@ -269,11 +284,25 @@ static void a_frame_spreads_over_gpus_of_one_model(void **state) {
 static uint64_t launches_for(fixture *test, int bounces, int seed) {
     const char *render = text_of(
         test, "\"width\": 400, \"height\": 400, \"samples\": 190, \"bounces\": %d, \"seed\": %d", bounces, seed);
-    const job_request request = {.document = bytes_of(sphere_job(test, 1, render)),
-                                 .priority = PRIORITY_NORMAL,
-                                 .awaited = RESULT_NPY,
-                                 .caller_waits = true};
-    return await_end(test, submit_request(test, &request)).stats.launches;
+    return await_end(test, submit_awaited(test, render)).stats.launches;
+}
+
+/* Sending it takes about as long as tracing it, which the first job shows. */
+static void a_quick_large_frame_is_finished_in_several_parts(void **state) {
+    fixture *test = *state;
+    start_service(test, "cuda:0");
+    const char *id = NULL;
+    for (int i = 0; i < 2; i++) {
+        id = submit_awaited(test, "\"width\": 1024, \"height\": 1024, \"samples\": 4");
+        assert_complete(test, id, 4);
+    }
+    picture image;
+    assert_allowed(picture_view_npy(await_npy(test, id), &image, &error));
+    int parts = 0;
+    for (uint32_t row = 0; row < image.height; row++) {
+        parts += picture_value(&image, (size_t)3 * row * image.width + 2) == row;
+    }
+    assert_in_range(parts, 3, 4);
 }
 
 static void a_short_job_is_one_lease_only_if_its_view_has_been_measured(void **state) {
@@ -421,6 +450,7 @@ int main(int argc, char **argv) {
     }
     const struct CMUnitTest tests[] = {
         fixture_test(a_frame_spreads_over_gpus_of_one_model),
+        fixture_test(a_quick_large_frame_is_finished_in_several_parts),
         fixture_test(a_short_job_is_one_lease_only_if_its_view_has_been_measured),
         fixture_test(a_spread_frame_goes_on_when_one_worker_dies),
         fixture_test(a_cancelled_spread_frame_is_merged),
