@@ -75,9 +75,15 @@ job_scope access_scope(const caller *who) {
     return (job_scope){.owner = who->user, .visitor = who->kind == CALLER_VISITOR ? who->token.text : NULL};
 }
 
+bool access_may_use_asset(service *daemon, const caller *who, const digest *name) {
+    sql *in = &daemon->db.reader;
+    return (who->kind != CALLER_VISITOR || token_rows_lists_asset(in, &who->token, name)) &&
+           assets_include(in, who->user, name);
+}
+
 bool access_find_asset(service *daemon, const caller *who, const digest *name, asset_snapshot *out, kiln_error *error) {
     sql *in = &daemon->db.reader;
-    if (who->kind == CALLER_VISITOR && !token_rows_lists_asset(in, &who->token, name)) {
+    if (!access_may_use_asset(daemon, who, name)) {
         return sql_end(in, error) && asset_not_found(error);
     }
     return assets_find(in, who->user, name, out, error);

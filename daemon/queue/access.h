@@ -17,6 +17,8 @@ bool access_check_unlocked(service *daemon, const caller *who, caller_kind least
 bool access_may_see(const caller *who, const job_record *job);
 /* The jobs that are the caller's own. */
 job_scope access_scope(const caller *who);
+/* False after a failure too, which shows at sql_end of the reader. */
+bool access_may_use_asset(service *daemon, const caller *who, const digest *name);
 /* Finds an asset that the caller may use; any other is ERROR_NOT_FOUND. */
 bool access_find_asset(service *daemon, const caller *who, const digest *name, asset_snapshot *out, kiln_error *error);
 

@@ -61,7 +61,7 @@ bool account_check_disk(service *daemon, const account *user, const stored_file 
     if (!limit) {
         return true;
     }
-    sql_script(&daemon->db.reader, "BEGIN"); /* Or each query would lock the database anew. */
+    sql_begin_reading(&daemon->db.reader);
     for (size_t i = 0; i < file_count; i++) {
         *bytes += holdings_user_has(&daemon->db.reader, user->name, &files[i].name) ? 0 : files[i].bytes;
     }

@@ -72,21 +72,26 @@ bool submission_take_uploads(submission *self, kiln_error *error) {
 }
 
 /* One that the caller may not use is left out, and so is reported like one that nobody has. */
-static bool add_asset(submission *self, const char *name, sent_file *files, kiln_error *error) {
+static bool add_assets(submission *self, size_t first, sent_file *files, kiln_error *error) {
     static const char prefix[] = "sha256:";
     service *daemon = self->daemon;
-    digest wanted;
-    if (strncmp(name, prefix, strlen(prefix)) != 0 || !digest_parse_any_case(name + strlen(prefix), &wanted)) {
-        return true;
-    }
-    asset_snapshot asset;
+    size_t start = self->file_count, end = start;
     pthread_mutex_lock(&daemon->lock);
-    bool found = access_find_asset(daemon, self->who, &wanted, &asset, error);
-    pthread_mutex_unlock(&daemon->lock);
-    if (found && files_hold(&daemon->files, &wanted)) {
-        files[self->file_count++] = (sent_file){name, wanted};
+    sql_begin_reading(&daemon->db.reader);
+    for (size_t i = first; i < self->document->file_count; i++) {
+        const char *name = files[end].name = self->document->files[i].name;
+        end += strncmp(name, prefix, strlen(prefix)) == 0 &&
+               digest_parse_any_case(name + strlen(prefix), &files[end].sha256) &&
+               access_may_use_asset(daemon, self->who, &files[end].sha256);
     }
-    return found || error->code == ERROR_NOT_FOUND;
+    bool ok = sql_end(&daemon->db.reader, error);
+    pthread_mutex_unlock(&daemon->lock);
+    for (size_t i = start; ok && i < end; i++) {
+        if (files_hold(&daemon->files, &files[i].sha256)) {
+            files[self->file_count++] = files[i];
+        }
+    }
+    return ok;
 }
 
 /* Binds the document, with the assets that it names from this file on. */
@@ -100,12 +105,10 @@ static bool bind_files(submission *self, size_t first, error_list *errors) {
         files[i] = self->files[i];
     }
     self->files = files;
-    for (size_t i = first; i < document->file_count; i++) {
-        kiln_error error;
-        if (!add_asset(self, document->files[i].name, files, &error)) {
-            *error_list_add(errors) = error;
-            return false;
-        }
+    kiln_error error;
+    if (!add_assets(self, first, files, &error)) {
+        *error_list_add(errors) = error;
+        return false;
     }
     return document_bind_files(document, self->files, self->file_count, errors);
 }

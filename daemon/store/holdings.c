@@ -85,6 +85,10 @@ static asset_snapshot read_asset(sqlite3_stmt *row) {
     return asset;
 }
 
+bool assets_include(sql *in, const char *user, const digest *name) {
+    return sql_count(in, sql_query(in, SELECT_ASSETS "sha256 = ?", "tt", user, name->hex)) > 0;
+}
+
 bool assets_find(sql *in, const char *user, const digest *name, asset_snapshot *out, kiln_error *error) {
     sqlite3_stmt *row = sql_query(in, SELECT_ASSETS "sha256 = ?", "tt", user, name->hex);
     bool found = sql_row(in, row);

@@ -29,6 +29,8 @@ void assets_mark_used(sql *out, const char *user, int64_t serial, usec now);
 void assets_delete(sql *out, const char *user, const digest *name);
 /* Sets the error for an asset that the user does not have, and returns false. */
 bool asset_not_found(kiln_error *error);
+/* False after a failure too, which shows at sql_end. */
+bool assets_include(sql *in, const char *user, const digest *name);
 bool assets_find(sql *in, const char *user, const digest *name, asset_snapshot *out, kiln_error *error);
 bool assets_list(sql *in, const char *user, const char *after, size_t limit, arena *memory, asset_page *out,
                  kiln_error *error);

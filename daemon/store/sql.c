@@ -43,6 +43,10 @@ void sql_script(sql *db, const char *text) {
     }
 }
 
+void sql_begin_reading(sql *db) {
+    sql_script(db, "BEGIN");
+}
+
 static sqlite3_stmt *compile(sql *db, const char *text) {
     sqlite3_stmt *query = NULL;
     while ((query = sqlite3_next_stmt(db->connection, query))) {

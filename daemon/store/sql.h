@@ -18,6 +18,8 @@ void sql_close(sql *db);
 
 /* Any number of statements, with no parameters or results. */
 void sql_script(sql *db, const char *text);
+/* Until sql_end, queries share one transaction. Otherwise each locks the database anew. */
+void sql_begin_reading(sql *db);
 /* Binds one argument for each letter of `types`: i for int64_t, d for double, b for a byte_span, and t for a string or
  * NULL. The last two must last until the rows are read. A statement is compiled once, and one text cannot be in use
  * twice at a time. */
