@@ -6,7 +6,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from harness import Client, Daemon, wait_for
+from e2e.checks import metrics
+from harness import Daemon, wait_for
 
 JOB_FOLDERS = ("jobs", "files", "drafts")
 
@@ -54,11 +55,20 @@ def leftovers(daemon: Daemon) -> list[Path]:
     return [path for name in JOB_FOLDERS for path in (daemon.data / name).iterdir()]
 
 
-def delete_all_jobs(admin: Client) -> None:
+def clear_up(daemon: Daemon) -> None:
+    """Deletes every job, and waits for all that they took to be given back."""
+    admin = daemon.client
+
     def none_left() -> bool:
         jobs = admin.get("/v1/jobs", limit=1000).expect(200).json()["jobs"]
         for job in jobs:
             admin.request("DELETE", f"/v1/jobs/{job['id']}")
         return not jobs
 
+    def is_zero(*names: str) -> bool:
+        return not any(value for name, value in metrics(admin).items() if name.startswith(names))
+
     wait_for(none_left, "the jobs to be deleted")
+    wait_for(lambda: is_zero("jobs{", "device_jobs", "device_reserved_bytes", "event_streams"), "the jobs to go")
+    wait_for(lambda: is_zero("user_disk_bytes"), "the users' disk to be free")
+    wait_for(lambda: not leftovers(daemon), "the jobs' files to go")

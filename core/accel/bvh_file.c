@@ -28,3 +28,7 @@ bool bvh_file_build(const char *scene_path, const char *bvh_path, kiln_error *er
 bool bvh_file_map(const char *path, byte_span *file, byte_span sections[BVH_SECTION_COUNT], kiln_error *error) {
     return sections_map(path, BVH_FORMAT, file, sections, BVH_SECTION_COUNT, error);
 }
+
+bool bvh_file_peek(const char *path, byte_span *file, byte_span sections[BVH_SECTION_COUNT], kiln_error *error) {
+    return sections_peek(path, BVH_FORMAT, file, sections, BVH_SECTION_COUNT, error);
+}

@@ -11,5 +11,6 @@ typedef enum {
 
 bool bvh_file_build(const char *scene_path, const char *bvh_path, kiln_error *error);
 
-/* Works as sections_map does. */
+/* These work as sections_map and sections_peek do. */
 bool bvh_file_map(const char *path, byte_span *file, byte_span sections[BVH_SECTION_COUNT], kiln_error *error);
+bool bvh_file_peek(const char *path, byte_span *file, byte_span sections[BVH_SECTION_COUNT], kiln_error *error);

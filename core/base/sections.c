@@ -22,39 +22,57 @@ bool sections_write(const char *path, uint64_t format, const byte_span *sections
                     kiln_error *error) {
     static const uint8_t zeros[ALIGNMENT];
     sections_header header = {.format = format};
-    byte_span pieces[1 + 2 * SECTIONS_MOST] = {{(const uint8_t *)&header, header_size(count)}};
     for (size_t i = 0; i < count; i++) {
         header.sizes[i] = sections[i].size;
-        pieces[1 + 2 * i] = sections[i];
-        pieces[2 + 2 * i] = SPAN_OF(zeros, padding_after(sections[i].size));
     }
-    return file_write(path, pieces, 1 + 2 * count, durable, error);
+    file_draft draft;
+    sealer out = {.draft = &draft};
+    bool ok = file_draft_open(&draft, path, error) && seal_write(&out, &header, header_size(count), error);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = seal_write(&out, sections[i].data, sections[i].size, error) &&
+             seal_write(&out, zeros, padding_after(sections[i].size), error);
+    }
+    ok = ok && seal_finish(&out, error) && file_draft_commit(&draft, path, durable, error);
+    file_draft_discard(&draft);
+    return ok;
 }
 
 static bool find_sections(byte_span file, uint64_t format, byte_span *sections, size_t count) {
     const sections_header *header = (const sections_header *)file.data;
     size_t offset = header_size(count);
-    if (file.size < offset || file.size % ALIGNMENT || header->format != format) {
+    if (file.size < offset || file.size % ALIGNMENT != SEAL_BYTES || header->format != format) {
         return false;
     }
     for (size_t i = 0; i < count; i++) {
-        if (header->sizes[i] > file.size - offset) {
+        if (header->sizes[i] > file.size - SEAL_BYTES - offset) {
             return false;
         }
         sections[i] = (byte_span){file.data + offset, header->sizes[i]};
         offset += header->sizes[i] + padding_after(header->sizes[i]);
     }
-    return offset == file.size;
+    return offset + SEAL_BYTES == file.size;
 }
 
-bool sections_map(const char *path, uint64_t format, byte_span *file, byte_span *sections, size_t count,
-                  kiln_error *error) {
+bool sections_peek(const char *path, uint64_t format, byte_span *file, byte_span *sections, size_t count,
+                   kiln_error *error) {
     if (!file_map(path, file, error)) {
         return false;
     }
     if (!find_sections(*file, format, sections, count)) {
         file_unmap(file);
         return error_set(error, ERROR_NOT_FOUND, "a stored file is damaged or of another version");
+    }
+    return true;
+}
+
+bool sections_map(const char *path, uint64_t format, byte_span *file, byte_span *sections, size_t count,
+                  kiln_error *error) {
+    if (!sections_peek(path, format, file, sections, count, error)) {
+        return false;
+    }
+    if (!seal_check(*file, error)) {
+        file_unmap(file);
+        return false;
     }
     return true;
 }

@@ -11,8 +11,8 @@ bool device_measure_scene(device_kind kind, const char *scene_path, const char *
     scene_file scene = {0};
     byte_span bvh_file = {0};
     byte_span bvh[BVH_SECTION_COUNT];
-    bool ok = scene_file_open(scene_path, &scene, error) &&
-              (kind == DEVICE_CPU || bvh_file_map(bvh_path, &bvh_file, bvh, error));
+    bool ok = scene_file_peek(scene_path, &scene, error) &&
+              (kind == DEVICE_CPU || bvh_file_peek(bvh_path, &bvh_file, bvh, error));
     if (ok) {
         size_t primitives = scene.sections[SECTION_PRIMITIVES].size;
         /* The CPU's BVH takes up to twice as much as the primitives, and three times as much as the instances. */

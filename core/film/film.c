@@ -6,12 +6,10 @@
 #include "core/base/parallel.h"
 #include "core/base/sections.h"
 
-#include <isa-l/crc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <zlib.h>
 
-#define FILM_FORMAT (UINT64_C(3) << 32 | 0x4d464b52) /* "RKFM" */
+#define FILM_FORMAT (UINT64_C(4) << 32 | 0x4d464b52) /* "RKFM" */
 
 enum {
     PART_LABEL,
@@ -19,15 +17,12 @@ enum {
     PART_ROWS,
     PART_PIXELS,
     PART_NOISE,
-    PART_CHECKSUM, /* Of the parts before it. */
     PART_COUNT,
 };
 
 enum {
     PIXELS_FOR_A_THREAD = 1 << 16,
     PIXELS_IN_A_RUN = 512,
-    CHECKED_STRETCH_BYTES = 4 << 20,
-    MOST_CHECKED_STRETCHES = 16,
     HUGE_PAGE_BYTES = 2 << 20,
 };
 
@@ -75,47 +70,13 @@ void film_free(film *self) {
     self->noise = NULL;
 }
 
-typedef struct {
-    byte_span bytes;
-    size_t count;
-    uint32_t checksums[MOST_CHECKED_STRETCHES];
-} checked_part;
-
-static byte_span stretch_of(const checked_part *part, size_t index) {
-    size_t begin = part->bytes.size * index / part->count;
-    return (byte_span){part->bytes.data + begin, part->bytes.size * (index + 1) / part->count - begin};
-}
-
-static void check_stretch(void *context, size_t index) {
-    checked_part *part = context;
-    byte_span stretch = stretch_of(part, index);
-    part->checksums[index] = crc32_gzip_refl(0, stretch.data, stretch.size);
-}
-
-static uint32_t checksum_of(const byte_span parts[PART_COUNT]) {
-    uint32_t checksum = 0;
-    for (int i = 0; i < PART_CHECKSUM; i++) {
-        size_t stretches = (parts[i].size + CHECKED_STRETCH_BYTES - 1) / CHECKED_STRETCH_BYTES;
-        checked_part part = {.bytes = parts[i], .count = lesser(stretches, MOST_CHECKED_STRETCHES)};
-        parallel_for(part.count, 0, check_stretch, &part);
-        for (size_t at = 0; at < part.count; at++) {
-            checksum = (uint32_t)crc32_combine(checksum, part.checksums[at], (z_off_t)stretch_of(&part, at).size);
-        }
-    }
-    return checksum;
-}
-
 bool film_write(const film *self, const char *path, bool durable, kiln_error *error) {
-    uint32_t checksum = 0;
     const span_list all = {&(step_span){0, self->label.height}, 1, 1};
     const span_list *rows = self->rows.count ? &self->rows : &all;
-    const byte_span parts[PART_COUNT] = {SPAN_OF(&self->label, 1),
-                                         SPAN_OF(self->steps.items, self->steps.count),
+    const byte_span parts[PART_COUNT] = {SPAN_OF(&self->label, 1), SPAN_OF(self->steps.items, self->steps.count),
                                          SPAN_OF(rows->items, rows->count),
                                          SPAN_OF(self->pixels, span_list_steps(rows) * self->label.width),
-                                         SPAN_OF(self->noise, self->noise ? pixel_count(self) : 0),
-                                         SPAN_OF(&checksum, 1)};
-    checksum = checksum_of(parts);
+                                         SPAN_OF(self->noise, self->noise ? pixel_count(self) : 0)};
     return sections_write(path, FILM_FORMAT, parts, PART_COUNT, durable, error);
 }
 
@@ -142,9 +103,7 @@ static bool belongs(const film *self, const byte_span parts[PART_COUNT]) {
     return parts[PART_LABEL].size == sizeof *label && label->width == self->label.width &&
            label->height == self->label.height && (self->label.unit == 0 || label->unit == self->label.unit) &&
            has_its_pixels(self, parts) &&
-           parts[PART_NOISE].size == (label->course.round_start ? pixel_count(self) * sizeof(noise_pixel) : 0) &&
-           parts[PART_CHECKSUM].size == sizeof(uint32_t) &&
-           (!takes_pixels(self) || checksum_of(parts) == *(const uint32_t *)parts[PART_CHECKSUM].data);
+           parts[PART_NOISE].size == (label->course.round_start ? pixel_count(self) * sizeof(noise_pixel) : 0);
 }
 
 static bool refuse(kiln_error *error) {
@@ -233,9 +192,10 @@ bool film_add_file(film *self, const char *path, kiln_error *error) {
         return error_no_memory(error);
     }
     const byte_span *parts = added->parts;
-    bool ok = sections_map(path, FILM_FORMAT, &added->file, added->parts, PART_COUNT, error) &&
-              (belongs(self, parts) || refuse(error)) && make_room_for_pixels(self, added, error) &&
-              make_room_for_noise(self, parts[PART_NOISE], error) && add_steps(&self->steps, parts[PART_STEPS], error);
+    bool ok = sections_peek(path, FILM_FORMAT, &added->file, added->parts, PART_COUNT, error) &&
+              (!takes_pixels(self) || seal_check(added->file, error)) && (belongs(self, parts) || refuse(error)) &&
+              make_room_for_pixels(self, added, error) && make_room_for_noise(self, parts[PART_NOISE], error) &&
+              add_steps(&self->steps, parts[PART_STEPS], error);
     if (ok) {
         add_label(self, parts);
     }

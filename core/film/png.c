@@ -1,7 +1,8 @@
 /* The picture is cut into strips of rows that fit a core's cache. Threads fill, filter and deflate strips apart;
  * each ends on a byte boundary and refers to nothing before it, so together they are one deflate stream. Whichever
  * thread finds the next strip ready writes it, so the file grows while the rest are being packed. The strips depend on
- * the picture's size alone, which keeps the file the same for any number of cores. */
+ * the picture's size alone. Even so the same pixels do not always give the same file: about one strip in some thousands
+ * is packed otherwise, as ISA-L mixes the address of its state into its first hash. */
 #include "core/film/png.h"
 
 #include "core/base/parallel.h"

@@ -16,14 +16,25 @@ scene_file scene_file_of(const byte_span sections[SECTION_COUNT]) {
     return file;
 }
 
-bool scene_file_open(const char *path, scene_file *out, kiln_error *error) {
+bool scene_file_peek(const char *path, scene_file *out, kiln_error *error) {
     byte_span mapping = {0};
     byte_span sections[SECTION_COUNT];
-    if (!sections_map(path, SCENE_FORMAT, &mapping, sections, SECTION_COUNT, error)) {
+    if (!sections_peek(path, SCENE_FORMAT, &mapping, sections, SECTION_COUNT, error)) {
         return false;
     }
     *out = scene_file_of(sections);
     out->mapping = mapping;
+    return true;
+}
+
+bool scene_file_open(const char *path, scene_file *out, kiln_error *error) {
+    if (!scene_file_peek(path, out, error)) {
+        return false;
+    }
+    if (!seal_check(out->mapping, error)) {
+        scene_file_close(out);
+        return false;
+    }
     return true;
 }
 

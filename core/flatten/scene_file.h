@@ -49,8 +49,9 @@ typedef struct {
 } scene_file;
 
 bool scene_file_write(const char *path, const byte_span sections[SECTION_COUNT], kiln_error *error);
-/* Fails as sections_map does. */
+/* These work as sections_map and sections_peek do. */
 bool scene_file_open(const char *path, scene_file *out, kiln_error *error);
+bool scene_file_peek(const char *path, scene_file *out, kiln_error *error);
 /* A scene in memory. */
 scene_file scene_file_of(const byte_span sections[SECTION_COUNT]);
 /* Takes a scene_file of {0} too. */

@@ -175,7 +175,7 @@ static bool read_list(const char *folder, mapped_canvas *out, size_t *count, kil
     return ok;
 }
 
-bool formula_images_map(const char *folder, const job_view *view, mapped_canvas *out, kiln_error *error) {
+bool formula_images_describe(const char *folder, const job_view *view, mapped_canvas *out, kiln_error *error) {
     const render_settings *render = &view->render;
     *out = (mapped_canvas){.spec = {.width = render->width,
                                     .height = render->height,
@@ -186,7 +186,17 @@ bool formula_images_map(const char *folder, const job_view *view, mapped_canvas 
     if (view->formulas.has_images && !read_list(folder, out, &count, error)) {
         return false;
     }
-    for (size_t i = 0; i < count; i++) {
+    out->spec.input_count = (uint32_t)count - view->formulas.is_scored;
+    const formula_image *target = out->spec.target = view->formulas.is_scored ? &out->images[count - 1] : NULL;
+    return !target || (target->width == render->width && target->height == render->height) ||
+           error_set(error, ERROR_INVALID, "the target is not of the job's size");
+}
+
+bool formula_images_map(const char *folder, const job_view *view, mapped_canvas *out, kiln_error *error) {
+    if (!formula_images_describe(folder, view, out, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < out->spec.input_count + view->formulas.is_scored; i++) {
         byte_span planes;
         if (!sections_map(path_of_planes(folder, i).text, PLANES_FORMAT, &out->files[i], &planes, 1, error)) {
             return false;
@@ -196,10 +206,7 @@ bool formula_images_map(const char *folder, const job_view *view, mapped_canvas 
         }
         out->images[i].planes = planes.data;
     }
-    out->spec.input_count = (uint32_t)count - view->formulas.is_scored;
-    const formula_image *target = out->spec.target = view->formulas.is_scored ? &out->images[count - 1] : NULL;
-    return !target || (target->width == render->width && target->height == render->height) ||
-           error_set(error, ERROR_INVALID, "the target is not of the job's size");
+    return true;
 }
 
 void formula_images_unmap(mapped_canvas *mapped) {

@@ -31,5 +31,7 @@ typedef struct {
 
 /* A file that is missing or damaged is ERROR_NOT_FOUND. Unmap it after a failure too. */
 bool formula_images_map(const char *folder, const job_view *view, mapped_canvas *out, kiln_error *error);
+/* The same with no planes, and nothing to unmap. */
+bool formula_images_describe(const char *folder, const job_view *view, mapped_canvas *out, kiln_error *error);
 /* Takes one of {0} too. */
 void formula_images_unmap(mapped_canvas *mapped);

@@ -1,10 +1,12 @@
-/* A file is a header, its spans, and the values of each span in turn. */
+/* A file is sealed, and is a header, its spans, and the values of each span in turn. */
 #include "core/formulas/sheet.h"
+
+#include "core/base/seal.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define SHEET_FORMAT (UINT64_C(1) << 32 | 0x48534b52) /* "RKSH" */
+#define SHEET_FORMAT (UINT64_C(2) << 32 | 0x48534b52) /* "RKSH" */
 
 typedef struct {
     uint64_t format;
@@ -63,13 +65,13 @@ bool sheet_write(const sheet *self, const span_list *steps, const char *path, bo
     const sheet_header header = {SHEET_FORMAT, self->label, steps->count};
     size_t step_bytes = self->label.step_bytes;
     file_draft draft = {.fd = -1};
-    bool ok = file_draft_open(&draft, path, error) && file_draft_write(&draft, &header, sizeof header, error) &&
-              file_draft_write(&draft, steps->items, steps->count * sizeof *steps->items, error);
+    sealer out = {.draft = &draft};
+    bool ok = file_draft_open(&draft, path, error) && seal_write(&out, &header, sizeof header, error) &&
+              seal_write(&out, steps->items, steps->count * sizeof *steps->items, error);
     for (const step_span *span = steps->items; ok && span < steps->items + steps->count; span++) {
-        ok = file_draft_write(&draft, self->values + span->begin * step_bytes, (span->end - span->begin) * step_bytes,
-                              error);
+        ok = seal_write(&out, self->values + span->begin * step_bytes, (span->end - span->begin) * step_bytes, error);
     }
-    ok = ok && file_draft_commit(&draft, path, durable, error);
+    ok = ok && seal_finish(&out, error) && file_draft_commit(&draft, path, durable, error);
     file_draft_discard(&draft);
     return ok;
 }
@@ -91,7 +93,7 @@ static bool belongs(const sheet *self, byte_span file) {
         }
         size += sizeof *spans + (spans[i].end - spans[i].begin) * header->label.step_bytes;
     }
-    return size == file.size;
+    return size + SEAL_BYTES == file.size;
 }
 
 static bool add_spans(sheet *self, const sheet_header *header, bool with_values, kiln_error *error) {
@@ -115,7 +117,7 @@ static bool add_spans(sheet *self, const sheet_header *header, bool with_values,
 
 bool sheet_add_file(sheet *self, const char *path, bool with_values, kiln_error *error) {
     byte_span file = {0};
-    bool ok = file_map(path, &file, error) &&
+    bool ok = file_map(path, &file, error) && (!with_values || seal_check(file, error)) &&
               (belongs(self, file) ? add_spans(self, (const sheet_header *)file.data, with_values, error)
                                    : error_set(error, ERROR_NOT_FOUND, "a stored part of the job is damaged"));
     file_unmap(&file);

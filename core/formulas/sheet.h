@@ -27,5 +27,6 @@ void sheet_free(sheet *self);
 
 /* Writes these of its steps. */
 bool sheet_write(const sheet *self, const span_list *steps, const char *path, bool durable, kiln_error *error);
-/* Adds a file's steps, and with `with_values` its values. One that is damaged or of another job is ERROR_NOT_FOUND. */
+/* Adds a file's steps, and with `with_values` its values. One that is damaged or of another job is ERROR_NOT_FOUND.
+ * Damage to its values shows only when they are added. */
 bool sheet_add_file(sheet *self, const char *path, bool with_values, kiln_error *error);

@@ -1,8 +1,9 @@
-/* The file is the number of tapes, their structs, and then the words of each in turn. */
+/* The file is sealed, and is the number of tapes, their structs, and then the words of each in turn. */
 #include "core/formulas/tapes.h"
 
 #include "core/base/limits.h"
 #include "core/base/parallel.h"
+#include "core/base/seal.h"
 #include "core/expr/compile.h"
 
 #include <stdatomic.h>
@@ -107,27 +108,28 @@ bool tape_set_write(const tape_set *set, file_draft *draft, kiln_error *error) {
     if (!buffer) {
         return error_no_memory(error);
     }
-    bool ok = file_draft_write(draft, &set->count, sizeof set->count, error) &&
-              file_draft_write(draft, set->tapes, set->count * sizeof *set->tapes, error);
+    sealer out = {.draft = draft};
+    bool ok = seal_write(&out, &set->count, sizeof set->count, error) &&
+              seal_write(&out, set->tapes, set->count * sizeof *set->tapes, error);
     size_t used = 0;
     for (const expr_tape *tape = set->tapes; ok && tape < set->tapes + set->count; tape++) {
         size_t size = tape->word_count * sizeof *tape->words;
         if (used + size > WRITE_BYTES) {
-            ok = file_draft_write(draft, buffer, used, error) && file_draft_write(draft, tape->words, size, error);
+            ok = seal_write(&out, buffer, used, error) && seal_write(&out, tape->words, size, error);
             used = 0;
         } else {
             memcpy(buffer + used, tape->words, size);
             used += size;
         }
     }
-    ok = ok && file_draft_write(draft, buffer, used, error);
+    ok = ok && seal_write(&out, buffer, used, error) && seal_finish(&out, error);
     free(buffer);
     return ok;
 }
 
 bool tape_set_map(const char *path, tape_set *out, kiln_error *error) {
     *out = (tape_set){0};
-    if (!file_map(path, &out->file, error)) {
+    if (!file_map(path, &out->file, error) || !seal_check(out->file, error)) {
         return false;
     }
     const uint8_t *at = out->file.data;

@@ -17,7 +17,8 @@ typedef struct {
 bool tape_set_compile(const job_document *document, tape_set *out, error_list *errors);
 
 bool tape_set_write(const tape_set *set, file_draft *draft, kiln_error *error);
-/* For a file that this run of the daemon wrote. */
+/* For a file that this run of the daemon wrote. One that is missing or damaged is ERROR_NOT_FOUND. Free the set
+ * after a failure too. */
 bool tape_set_map(const char *path, tape_set *out, kiln_error *error);
 
 /* Leaves it as {0}. */

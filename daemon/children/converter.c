@@ -10,6 +10,7 @@
 #include "daemon/children/roles.h"
 #include "daemon/formulas/kinds.h"
 #include "daemon/store/folder.h"
+#include "daemon/store/scene_cache.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -56,8 +57,7 @@ static bool import_scene(const char *root, const convert_order *order, kiln_erro
     bool ok = document && folder_make(folder.text, error) &&
               work_of(order)->import(root, order, document, folder.text, &warnings, error);
     document_free(document);
-    byte_span warning_bytes = {(const uint8_t *)warnings.items, warnings.count * sizeof *warnings.items};
-    return ok && file_write(path_join(folder.text, "warnings").text, &warning_bytes, 1, false, error);
+    return ok && scene_cache_complete(root, &order->scene, &warnings, error);
 }
 
 static bool send_name(void *context, const char *name, kiln_error *error) {

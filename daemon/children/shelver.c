@@ -131,7 +131,7 @@ static bool store(hand *self, kiln_error *error) {
     }
     if (ok) {
         sync_group *group = all->gathering;
-        group->places[group->count] = (shelf_place){self->frame.number, offset};
+        group->places[group->count] = (shelf_place){self->frame.number, offset, self->size};
         if (all->job->berth) {
             group->records[group->count] = (byte_span){self->record, self->size};
             self->record = NULL;

@@ -7,6 +7,7 @@
 #include "daemon/engine/lifecycle.h"
 #include "daemon/engine/progress.h"
 #include "daemon/engine/supervisor.h"
+#include "daemon/queue/jobs.h"
 
 /* The last of each of these is met alone. */
 enum {
@@ -101,7 +102,8 @@ bool faults_judge(service *daemon, job_entry *job, const kiln_error *cause, work
                    : give_up(cause, run->faults.system_errors, verdict);
     }
     if (cause->code == ERROR_NOT_FOUND) {
-        /* A stored scene or film is damaged. The film has been removed, and the scene is imported again. */
+        /* Something stored is damaged. If it was a checkpoint, that has been removed; the rest is all made again. */
+        job_release_tapes(daemon, job);
         if (run->scene && run->scene->state == SCENE_READY) {
             scene_cache_discard(&daemon->cache, run->scene);
         }

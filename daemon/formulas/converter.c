@@ -109,7 +109,8 @@ static bool answer_black(const char *root, const convert_order *order, kiln_erro
 
 static bool gather(const char *root, const convert_order *order, sheet *out, kiln_error *error) {
     *out = parts_blank_sheet(&order->view);
-    return parts_gather(root, &order->target.job, parts_kind_of(&order->view), true, out, error) &&
+    return parts_gather(root, &order->target.job, parts_kind_of(&order->view),
+                        order->steps ? PARTS_TO_BUILD_ON : PARTS_TO_SHOW, out, error) &&
            (!order->steps || parts_check_count(out, order->steps, error));
 }
 

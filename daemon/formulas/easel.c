@@ -19,7 +19,7 @@ bool easel_compile(easel *self, job_document *document, kiln_error *error) {
     return false;
 }
 
-/* A job that has left the daemon's memory since it was submitted has lost its tapes. */
+/* A job that has left the daemon's memory since it was submitted has lost its tapes, as has one that met damage. */
 static bool load_tapes(easel *self, const char *root, const begin_order *order, kiln_error *error) {
     if (order->tapes.hex[0]) {
         return tape_set_map(path_of_file(root, &order->tapes).text, &self->formulas, error);

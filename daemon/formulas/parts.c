@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const char *const ENDINGS[] = {[PARTS_OF_ROWS] = ".rows", [PARTS_OF_SCORES] = ".scores"};
 
@@ -22,7 +23,21 @@ bool parts_write(const char *root, const picture_target *target, parts_kind kind
            (!target->durable || file_sync(path_join(root, "jobs").text, error));
 }
 
-bool parts_gather(const char *root, const job_id *job, parts_kind kind, bool with_values, sheet *total,
+static bool add_part(const char *path, parts_use use, sheet *total, kiln_error *error) {
+    if (sheet_add_file(total, path, use != PARTS_TO_COUNT, error)) {
+        return true;
+    }
+    if (error->code != ERROR_NOT_FOUND) {
+        return false;
+    }
+    if (use == PARTS_TO_SHOW) {
+        return error_set(error, ERROR_SYSTEM, "a stored part of the job is damaged");
+    }
+    unlink(path);
+    return true;
+}
+
+bool parts_gather(const char *root, const job_id *job, parts_kind kind, parts_use use, sheet *total,
                   kiln_error *error) {
     DIR *folder = opendir(path_in_job(root, job, "").text);
     if (!folder) {
@@ -30,9 +45,7 @@ bool parts_gather(const char *root, const job_id *job, parts_kind kind, bool wit
     }
     bool ok = true;
     for (const struct dirent *entry = NULL; ok && (entry = readdir(folder));) {
-        ok = !is_part(entry->d_name, kind) ||
-             sheet_add_file(total, path_in_job(root, job, entry->d_name).text, with_values, error) ||
-             error->code == ERROR_NOT_FOUND;
+        ok = !is_part(entry->d_name, kind) || add_part(path_in_job(root, job, entry->d_name).text, use, total, error);
     }
     closedir(folder);
     return ok;
@@ -41,7 +54,7 @@ bool parts_gather(const char *root, const job_id *job, parts_kind kind, bool wit
 bool parts_have_score(const char *root, const job_id *job, uint32_t formula) {
     sheet total = {0};
     kiln_error error;
-    bool has = parts_gather(root, job, PARTS_OF_SCORES, false, &total, &error) && total.has &&
+    bool has = parts_gather(root, job, PARTS_OF_SCORES, PARTS_TO_SHOW, &total, &error) && total.has &&
                formula < total.label.step_count && total.has[formula];
     sheet_free(&total);
     return has;

@@ -8,7 +8,7 @@ bool service_read_scores(const service *daemon, const job_snapshot *job, arena *
     sheet total = {0};
     *out = (job_scores){0};
     bool ok = !job_state_has_ended(job->state) ||
-              parts_gather(daemon->root.text, &job->id, PARTS_OF_SCORES, true, &total, error);
+              parts_gather(daemon->root.text, &job->id, PARTS_OF_SCORES, PARTS_TO_SHOW, &total, error);
     if (ok && total.values) {
         double *values = arena_alloc(memory, total.label.step_count, sizeof *values);
         for (size_t i = 0; values && i < total.label.step_count; i++) {

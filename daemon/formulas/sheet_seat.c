@@ -26,8 +26,8 @@ static bool begin(seat_job *job, kiln_error *error) {
     sheet_free(&self->values);
     self->values = parts_blank_sheet(&order->view);
     if (!easel_set_up(&self->tools, job, error) ||
-        (order->inherited_steps &&
-         !parts_gather(job->root, &order->target.job, parts_kind_of(&order->view), true, &self->values, error)) ||
+        (order->inherited_steps && !parts_gather(job->root, &order->target.job, parts_kind_of(&order->view),
+                                                 PARTS_TO_BUILD_ON, &self->values, error)) ||
         !parts_check_count(&self->values, order->inherited_steps, error)) {
         return false;
     }

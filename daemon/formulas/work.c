@@ -59,12 +59,11 @@ static uint64_t render_bytes(device_kind kind, const job_view *view) {
 static bool measure_images(device_kind kind, const char *folder, const job_view *view, uint64_t *bytes,
                            kiln_error *error) {
     mapped_canvas images;
-    bool ok = formula_images_map(folder, view, &images, error);
+    bool ok = formula_images_describe(folder, view, &images, error);
     if (ok) {
         uint64_t all = device_measure_canvas(&images.spec), bare = render_bytes(kind, view);
         *bytes = all > bare ? all - bare : 0;
     }
-    formula_images_unmap(&images);
     return ok;
 }
 
@@ -76,7 +75,7 @@ static bool survey_parts(const char *root, const job_record *record, films_purpo
                          kiln_error *error) {
     (void)purpose;
     sheet total = parts_blank_sheet(&record->view);
-    bool ok = parts_gather(root, &record->shown.id, parts_kind_of(&record->view), false, &total, error) &&
+    bool ok = parts_gather(root, &record->shown.id, parts_kind_of(&record->view), PARTS_TO_COUNT, &total, error) &&
               sheet_list_steps(&total, &out->steps, error);
     out->next_number = out->steps.count > 0;
     memcpy(out->model, total.label.model, sizeof out->model);

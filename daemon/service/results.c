@@ -3,6 +3,7 @@
 #include "daemon/engine/engine.h"
 #include "daemon/formulas/parts.h"
 #include "daemon/queue/jobs.h"
+#include "daemon/store/shelf.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -41,6 +42,9 @@ static bool check_not_failed(job_state state, kiln_error *error) {
 
 static result_status refuse_as_pending(const result_owner *job, uint32_t frame, kiln_error *error) {
     const char *state = job_state_name(job->state);
+    if (job->state == JOB_DONE) {
+        return shelf_refuse_damaged(frame, error);
+    }
     if (job_state_has_ended(job->state)) {
         error_set(error, ERROR_CONFLICT, "the job %s before frame %" PRIu32 " was done",
                   job->state == JOB_FAILED ? "failed" : "was cancelled", frame);
@@ -108,9 +112,7 @@ bool service_list_results(service *daemon, const caller *who, const char *id, ui
     }
     const result_list stored = result_list_stored(&job.view, 0, true);
     for (const result_key *key = stored.keys; key < stored.keys + stored.count; key++) {
-        bool is_wanted = key->content == CONTENT_FACTS || (!format && passes_have(passes, key->pass));
-        /* A job from before there was frame.json is done without one. */
-        if (is_wanted && !(job.state == JOB_DONE && is_lacking(daemon, &job, *key))) {
+        if (key->content == CONTENT_FACTS || (!format && passes_have(passes, key->pass))) {
             out->keys[out->count++] = *key;
         }
     }

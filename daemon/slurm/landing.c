@@ -23,15 +23,8 @@ static size_t measure_record(byte_span rest, uint32_t *frame) {
         return 0;
     }
     memcpy(&head, rest.data, sizeof head);
-    size_t size = sizeof head;
-    for (size_t i = 0; i < head.count; i++) {
-        if (i == SHELF_MOST_FILES || head.files[i].size > rest.size - size) {
-            return 0;
-        }
-        size += head.files[i].size;
-    }
     *frame = head.frame;
-    return head.count ? size : 0;
+    return shelf_record_size(&head, rest.size);
 }
 
 static bool shelve(passage *self, byte_span records, kiln_error *error) {
@@ -43,7 +36,7 @@ static bool shelve(passage *self, byte_span records, kiln_error *error) {
         if (!size || count == SHELF_MOST_IN_GROUP || frame >= job_frame_count(&self->order.view)) {
             return error_set(error, ERROR_SYSTEM, "a file of frames came damaged");
         }
-        places[count++] = (shelf_place){frame, self->shelf_end + at};
+        places[count++] = (shelf_place){frame, self->shelf_end + at, size};
     }
     if (!shelf_write(&self->shelf, self->shelf_end, records, error)) {
         return false;

@@ -1,5 +1,6 @@
 #include "daemon/store/scene_cache.h"
 
+#include "core/base/sections.h"
 #include "core/flatten/flatten.h"
 #include "daemon/store/files.h"
 #include "daemon/store/folder.h"
@@ -8,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#define WARNINGS_FORMAT (UINT64_C(1) << 32 | 0x4e574b52) /* "RKWN" */
 
 enum {
     MOST_SCENES = 1024 /* Keeps a search through all of them short. */
@@ -67,15 +70,21 @@ void scene_cache_release(scene_cache *cache, cached_scene *scene) {
     scene_cache_shrink(cache, cache->limit_bytes);
 }
 
+bool scene_cache_complete(const char *root, const digest *key, const error_list *warnings, kiln_error *error) {
+    return sections_write(path_in_scene(root, key, "warnings").text, WARNINGS_FORMAT,
+                          &SPAN_OF(warnings->items, warnings->count), 1, false, error);
+}
+
 bool scene_cache_admit(scene_cache *cache, cached_scene *scene, kiln_error *error) {
-    byte_span file;
-    if (!file_map(path_in_scene(cache->root, &scene->key, "warnings").text, &file, error)) {
+    byte_span file, warnings;
+    if (!sections_map(path_in_scene(cache->root, &scene->key, "warnings").text, WARNINGS_FORMAT, &file, &warnings, 1,
+                      error)) {
         return false;
     }
-    scene->warnings = malloc(file.size + 1);
+    scene->warnings = malloc(warnings.size + 1);
     if (scene->warnings) {
-        memcpy(scene->warnings, file.data, file.size);
-        scene->warning_count = file.size / sizeof(kiln_error);
+        memcpy(scene->warnings, warnings.data, warnings.size);
+        scene->warning_count = warnings.size / sizeof(kiln_error);
         scene->bytes = folder_bytes(path_in_scene(cache->root, &scene->key, "").text);
         scene->state = SCENE_READY;
         cache->bytes += scene->bytes;

@@ -48,6 +48,8 @@ void scene_cache_release(scene_cache *cache, cached_scene *scene);
 /* Removes scenes that no job holds until the cache takes at most `bytes`. */
 void scene_cache_shrink(scene_cache *cache, uint64_t bytes);
 
+/* An import's last step, in its converter. */
+bool scene_cache_complete(const char *root, const digest *key, const error_list *warnings, kiln_error *error);
 /* Makes a held scene SCENE_READY, from the files that its import has written. */
 bool scene_cache_admit(scene_cache *cache, cached_scene *scene, kiln_error *error);
 /* Makes a held scene SCENE_ABSENT, and removes its files. */

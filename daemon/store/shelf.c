@@ -4,27 +4,39 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <isa-l/crc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The index is the device's model and then an entry for each frame, which is zeros until the frame is done. No entry
  * crosses a disk's sector, so a power cut leaves each as it was or as it should be. */
 typedef struct {
-    uint64_t offset;
-    uint32_t pack;
-    uint32_t is_done;
+    uint64_t offset, size;
+    uint32_t frame, pack;
+    uint32_t unused;
+    uint32_t checksum; /* Of the rest. A frame whose entry is damaged is not done. */
 } index_entry;
 
 enum {
     MODEL_BYTES = sizeof(shelf_survey){0}.model,
-    ENTRIES_PER_READ = 4096,
+    ENTRIES_PER_READ = 2048,
+    KNOWN_PACKS = 128,
 };
 static_assert(512 % sizeof(index_entry) == 0 && MODEL_BYTES % sizeof(index_entry) == 0, "entries lie within sectors");
 
 static uint64_t entry_offset(uint64_t frame) {
     return MODEL_BYTES + frame * sizeof(index_entry);
+}
+
+static uint32_t checksum_of(const index_entry *entry) {
+    return crc32_gzip_refl(0, (const uint8_t *)entry, offsetof(index_entry, checksum));
+}
+
+static bool is_done(const index_entry *entry, uint64_t frame) {
+    return entry->size && entry->frame == frame && entry->checksum == checksum_of(entry);
 }
 
 static file_path path_of_index(const char *root, const job_id *job) {
@@ -70,17 +82,35 @@ static bool read_entry(const char *root, const job_id *job, uint32_t frame, inde
     return ok;
 }
 
-static result_status find_in_record(int fd, uint64_t offset, result_key key, result_file *out, kiln_error *error) {
+uint64_t shelf_record_size(const shelf_record *record, uint64_t most_bytes) {
+    uint64_t size = sizeof *record;
+    for (size_t i = 0; i < record->count; i++) {
+        if (i == SHELF_MOST_FILES || size > most_bytes || record->files[i].size > most_bytes - size) {
+            return 0;
+        }
+        size += record->files[i].size;
+    }
+    return record->count ? size : 0;
+}
+
+result_status shelf_refuse_damaged(uint32_t frame, kiln_error *error) {
+    error_set(error, ERROR_SYSTEM, "the stored frame %" PRIu32 " is damaged", frame);
+    return RESULT_REFUSED;
+}
+
+static result_status find_in_record(int fd, const index_entry *entry, result_key key, result_file *out,
+                                    kiln_error *error) {
     shelf_record record;
-    if (!read_at(fd, offset, &record, sizeof record, error)) {
+    struct stat pack;
+    if (!read_at(fd, entry->offset, &record, sizeof record, error) || (fstat(fd, &pack) != 0 && !cannot_read(error))) {
         return RESULT_REFUSED;
     }
-    if (record.frame != key.frame || !record.count || record.count > SHELF_MOST_FILES) {
-        error_set(error, ERROR_SYSTEM, "the stored frame %" PRIu32 " is damaged", key.frame);
-        return RESULT_REFUSED;
+    if (record.frame != key.frame || shelf_record_size(&record, entry->size) != entry->size ||
+        entry->offset + entry->size > (uint64_t)pack.st_size) {
+        return shelf_refuse_damaged(key.frame, error);
     }
     result_name name = result_name_of(key);
-    offset += sizeof record;
+    uint64_t offset = entry->offset + sizeof record;
     for (size_t i = 0; i < record.count; offset += record.files[i++].size) {
         if (strncmp(record.files[i].name.text, name.text, sizeof name.text) == 0) {
             *out = (result_file){fd, offset, record.files[i].size};
@@ -95,7 +125,7 @@ result_status shelf_open(const char *root, const job_id *job, result_key key, re
     if (!read_entry(root, job, key.frame, &entry, error)) {
         return RESULT_REFUSED;
     }
-    if (!entry.is_done) {
+    if (!is_done(&entry, key.frame)) {
         return RESULT_PENDING;
     }
     int fd = open(numbered_path(root, job, entry.pack, ".pack").text, O_RDONLY | O_CLOEXEC);
@@ -103,14 +133,46 @@ result_status shelf_open(const char *root, const job_id *job, result_key key, re
         cannot_read(error);
         return RESULT_REFUSED;
     }
-    result_status status = find_in_record(fd, entry.offset, key, out, error);
+    result_status status = find_in_record(fd, &entry, key, out, error);
     if (status != RESULT_OPENED) {
         close(fd);
     }
     return status;
 }
 
-static bool read_index(int fd, shelf_survey *out, kiln_error *error) {
+typedef struct {
+    uint32_t pack;
+    uint64_t bytes;
+} pack_size;
+
+/* The packs that were last looked at. The seats' frames alternate in the index, so one would not do. */
+typedef struct {
+    const char *root;
+    const job_id *job;
+    pack_size slots[KNOWN_PACKS];
+} pack_sizes;
+
+/* A frame whose pack is gone or cut short is rendered again. */
+static bool is_whole(pack_sizes *known, const index_entry *entry) {
+    pack_size *slot = &known->slots[entry->pack % KNOWN_PACKS];
+    uint64_t end = entry->offset + entry->size;
+    if (slot->pack != entry->pack || slot->bytes < end) {
+        *slot = (pack_size){entry->pack, path_bytes(numbered_path(known->root, known->job, entry->pack, ".pack").text)};
+    }
+    return end <= slot->bytes;
+}
+
+static void note_pack(shelf_survey *out, uint32_t pack) {
+    out->next_pack = pack < out->next_pack ? out->next_pack : pack + 1;
+}
+
+/* The number of a pack that is gone is not used again, or old entries would point into the new one. */
+static bool note_frame(const index_entry *entry, pack_sizes *packs, shelf_survey *out, kiln_error *error) {
+    note_pack(out, entry->pack);
+    return !is_whole(packs, entry) || span_list_add(&out->frames, (step_span){entry->frame, entry->frame + 1}, error);
+}
+
+static bool read_index(int fd, pack_sizes *packs, shelf_survey *out, kiln_error *error) {
     index_entry entries[ENTRIES_PER_READ];
     off_t size = lseek(fd, 0, SEEK_END);
     bool ok = (size >= 0 || cannot_read(error)) && read_at(fd, 0, out->model, MODEL_BYTES, error);
@@ -118,7 +180,7 @@ static bool read_index(int fd, shelf_survey *out, kiln_error *error) {
     for (uint64_t first = 0; ok && entry_offset(first) < (uint64_t)size; first += ENTRIES_PER_READ) {
         ok = read_at(fd, entry_offset(first), entries, sizeof entries, error);
         for (uint64_t i = 0; ok && i < ENTRIES_PER_READ; i++) {
-            ok = !entries[i].is_done || span_list_add(&out->frames, (step_span){first + i, first + i + 1}, error);
+            ok = !is_done(&entries[i], first + i) || note_frame(&entries[i], packs, out, error);
         }
     }
     return ok;
@@ -144,8 +206,8 @@ static bool note_file(void *context, const char *name) {
     folder_look *look = context;
     shelf_survey *out = look->out;
     uint64_t number = 0;
-    if (number_in(name, ".pack", &number) && number >= out->next_pack) {
-        out->next_pack = (uint32_t)number + 1;
+    if (number_in(name, ".pack", &number)) {
+        note_pack(out, (uint32_t)number);
     }
     if (number_in(name, ".part", &number) && number % look->frame_steps &&
         !span_list_has(&out->frames, number / look->frame_steps)) {
@@ -170,8 +232,9 @@ bool shelf_look(const char *root, const job_id *job, uint64_t frame_steps, bool 
                 kiln_error *error) {
     file_path folder = path_in_job(root, job, "");
     int fd = open(path_of_index(root, job).text, O_RDONLY | O_CLOEXEC);
-    folder_look look = {out, frame_steps, fd >= 0 ? read_index(fd, out, error) : errno == ENOENT || cannot_read(error),
-                        error};
+    pack_sizes packs = {.root = root, .job = job};
+    folder_look look = {out, frame_steps,
+                        fd >= 0 ? read_index(fd, &packs, out, error) : errno == ENOENT || cannot_read(error), error};
     if (fd >= 0) {
         close(fd);
     }
@@ -235,7 +298,8 @@ bool shelf_commit(const shelf_writer *self, shelf_place *places, size_t count, k
     qsort(places, count, sizeof *places, compare_places);
     bool ok = sync_if_durable(self, self->pack_fd, error);
     for (const shelf_place *place = places; ok && place < places + count; place++) {
-        const index_entry entry = {place->offset, self->pack, true};
+        index_entry entry = {.offset = place->offset, .size = place->size, .frame = place->frame, .pack = self->pack};
+        entry.checksum = checksum_of(&entry);
         ok = write_at(self->index_fd, entry_offset(place->frame), &entry, sizeof entry, error);
     }
     return ok && sync_if_durable(self, self->index_fd, error);

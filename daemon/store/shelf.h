@@ -25,10 +25,15 @@ typedef struct {
     } files[SHELF_MOST_FILES];
 } shelf_record;
 
+/* With its files; 0 if it is malformed or longer than `most_bytes`. */
+uint64_t shelf_record_size(const shelf_record *record, uint64_t most_bytes);
+
 /* ---- Reading ---- */
 
 /* RESULT_OPENED, RESULT_NOT_MADE if the frame is done and has no such file, RESULT_PENDING, or RESULT_REFUSED. */
 result_status shelf_open(const char *root, const job_id *job, result_key key, result_file *out, kiln_error *error);
+/* Sets the error, and returns RESULT_REFUSED. */
+result_status shelf_refuse_damaged(uint32_t frame, kiln_error *error);
 
 /* Start from {0}, and free both lists. */
 typedef struct {
@@ -55,7 +60,7 @@ typedef struct {
 
 typedef struct {
     uint32_t frame;
-    uint64_t offset; /* Of its record in the pack. */
+    uint64_t offset, size; /* Of its record in the pack. */
 } shelf_place;
 
 /* Begins a new pack. Close the writer even if it fails. */

@@ -25,7 +25,7 @@ from typing import Any, TypeVar
 
 import usage
 from bench.soak_uses import USES, User, undisturbed_answers
-from e2e.checks import metrics, wait_for_workers
+from e2e.checks import wait_for_workers
 from harness import Client, Daemon, Reply, wait_for
 
 T = TypeVar("T")
@@ -119,21 +119,9 @@ class Soak:
         with ThreadPoolExecutor(len(self.users)) as pool:
             list(pool.map(act, self.users))
 
-    def clear_up(self) -> None:
-        """Once the jobs are gone, all that they took must be given back."""
-        admin = self.daemon.client
-
-        def is_zero(*names: str) -> bool:
-            return not any(value for name, value in metrics(admin).items() if name.startswith(names))
-
-        usage.delete_all_jobs(admin)
-        wait_for(lambda: is_zero("jobs{", "device_jobs", "device_reserved_bytes", "event_streams"), "the jobs to go")
-        wait_for(lambda: is_zero("user_disk_bytes"), "the users' disk to be free")
-        wait_for(lambda: not usage.leftovers(self.daemon), "the jobs' files to go")
-        wait_for(lambda: kib(self.daemon, "cache/*/*") <= CACHE_KIB, "the cache to shrink")
-
     def measure(self) -> Figures:
-        self.clear_up()
+        usage.clear_up(self.daemon)
+        wait_for(lambda: kib(self.daemon, "cache/*/*") <= CACHE_KIB, "the cache to shrink")
         wait_for_workers(self.daemon.client)
         pid, worker = self.daemon.process.pid, self.daemon.client.devices()[0]["pid"]
         # With its workers, the nursery and the converters that wait there.

@@ -9,6 +9,8 @@ import tarfile
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from PIL import Image
+
 from e2e import scenes
 from e2e.checks import begin_request, events, png, problem
 from e2e.datasets import MTL, OBJ, noise_png
@@ -67,7 +69,11 @@ def stored_results(client: Client, job: Json) -> object:
         return job["scores"]
     reply = client.get(f"/v1/jobs/{job['id']}/archive.tar").expect(200)
     with tarfile.open(fileobj=io.BytesIO(reply.body), mode="r:") as archive:
-        return {each.name: reply.body[each.offset_data :][: each.size] for each in archive}
+        files = {each.name: reply.body[each.offset_data :][: each.size] for each in archive}
+    # The same pixels now and then pack to other bytes.
+    return {
+        name: Image.open(io.BytesIO(file)).tobytes() if name.endswith(".png") else file for name, file in files.items()
+    }
 
 
 @dataclass

@@ -5,6 +5,7 @@ import http.client
 import io
 import json
 import socket
+import sqlite3
 import subprocess
 import urllib.parse
 from collections.abc import Callable, Iterator
@@ -91,6 +92,13 @@ def stored_bytes(daemon: Daemon) -> int:
         except FileNotFoundError:
             continue
     return total
+
+
+def stored_state(daemon: Daemon, job_id: str) -> str | None:
+    """What the job's row says, which is what a crash would leave."""
+    with closing(sqlite3.connect(f"file:{daemon.data}/jobs.db?mode=ro", uri=True)) as database:
+        row = database.execute("SELECT state FROM jobs WHERE id = ?", [job_id]).fetchone()
+    return str(row[0]) if row else None
 
 
 def on_small_disk(device: str, folder: Path, size: str) -> Daemon:

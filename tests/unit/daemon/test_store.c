@@ -115,7 +115,7 @@ static void what_was_not_synced_is_dropped_after_a_reboot(void **state) {
     database_close(&db);
     digest key = digest_of(bytes_of("scene"));
     assert_true(folder_make(path_in_scene(root, &key, "").text, &error));
-    write_text(path_in_scene(root, &key, "warnings").text, "");
+    assert_true(scene_cache_complete(root, &key, &(error_list){0}, &error));
 
     for (int rebooted = 0; rebooted <= 1; rebooted++) {
         usec boot_time = rebooted ? clock_wall() + USEC_PER_SECOND : 0;
