@@ -27,6 +27,8 @@ enum {
     TOMBSTONES = 256,
     KNOWN_SIZE_SLOTS = 1024,
     KNOWN_SCENE_SLOTS = 1024,
+    KNOWN_TEXT_SLOTS = 64,
+    KNOWN_VIEW_BYTES = 1024,
 };
 
 typedef enum {
@@ -47,6 +49,13 @@ typedef struct {
 typedef struct {
     digest key, scene;
 } known_scene;
+
+/* What document_abridge has made of a user's text. */
+typedef struct {
+    digest key, rest;
+    size_t size;
+    uint8_t abridged[KNOWN_VIEW_BYTES];
+} known_text;
 
 typedef struct account account;
 typedef struct lane lane;
@@ -149,6 +158,7 @@ struct service {
     service_figures figures; /* Those that count up. */
     scene_cache cache;
     known_size known_sizes[KNOWN_SIZE_SLOTS];
+    known_text known_texts[KNOWN_TEXT_SLOTS];
     known_scene known_scenes[KNOWN_SCENE_SLOTS];
     engine_state engine;
 };

@@ -68,7 +68,11 @@ bool submission_take_uploads(submission *self, kiln_error *error) {
     self->text = self->request->document;
     self->overrides = self->request->overrides;
     self->override_count = self->request->override_count;
-    return self->text.size || !sent_count || bare_job_find(self, files, count, error);
+    if (!self->text.size && sent_count && !bare_job_find(self, files, count, error)) {
+        return false;
+    }
+    self->text_digest = digest_of(self->text);
+    return true;
 }
 
 /* One that the caller may not use is left out, and so is reported like one that nobody has. */
@@ -183,16 +187,46 @@ static void add_uploads(struct sha256_ctx *hash, const submission *self) {
     }
 }
 
-/* Scenes are remembered for each user apart, as they are cached. */
-static bool abridge(submission *self, byte_span *abridged, digest *key) {
+/* Texts and scenes are remembered for each user apart, as scenes are cached. */
+static struct sha256_ctx begin_key(const submission *self, const digest *text) {
     struct sha256_ctx hash;
     sha256_init(&hash);
     add_text(&hash, self->who->user);
-    sha256_update(&hash, sizeof self->upload_count, (const uint8_t *)&self->upload_count);
+    add_text(&hash, text->hex);
+    return hash;
+}
+
+/* A text that comes again, with other overrides, is not gone through twice. */
+static bool part_text(submission *self, byte_span *abridged) {
+    known_text *parts = &self->parts;
+    struct sha256_ctx hash = begin_key(self, &self->text_digest);
+    const digest key = digest_finish(&hash);
+    known_text *slot = &self->daemon->known_texts[digest_slot(&key, KNOWN_TEXT_SLOTS)];
+    pthread_mutex_lock(&self->daemon->lock);
+    *parts = *slot;
+    pthread_mutex_unlock(&self->daemon->lock);
+    *abridged = (byte_span){parts->abridged, parts->size};
+    if (strcmp(parts->key.hex, key.hex) == 0) {
+        return true;
+    }
+    sha256_init(&hash);
+    if (!document_abridge(self->text, &self->memory, abridged, &hash)) {
+        return false;
+    }
+    *parts = (known_text){.key = key, .rest = digest_finish(&hash), .size = abridged->size};
+    if (parts->size <= sizeof parts->abridged) {
+        memcpy(parts->abridged, abridged->data, parts->size);
+        pthread_mutex_lock(&self->daemon->lock);
+        *slot = *parts;
+        pthread_mutex_unlock(&self->daemon->lock);
+    }
+    return true;
+}
+
+static digest scene_key(const submission *self) {
+    struct sha256_ctx hash = begin_key(self, &self->parts.rest);
     add_uploads(&hash, self);
-    bool ok = document_abridge(self->text, &self->memory, abridged, &hash);
-    *key = digest_finish(&hash);
-    return ok;
+    return digest_finish(&hash);
 }
 
 static known_scene *slot_for(const submission *self, const digest *key) {
@@ -219,8 +253,8 @@ static bool read_known(submission *self, byte_span abridged, const digest *key) 
 
 bool submission_read_document(submission *self, error_list *errors) {
     byte_span abridged;
-    digest key;
-    bool is_abridged = abridge(self, &abridged, &key);
+    bool is_abridged = part_text(self, &abridged);
+    const digest key = is_abridged ? scene_key(self) : (digest){0};
     if (is_abridged && read_known(self, abridged, &key)) {
         return true;
     }
@@ -254,13 +288,13 @@ digest submission_key(const submission *self) {
     return digest_finish(&hash);
 }
 
-digest submission_fingerprint(const submission *self, const digest *document) {
+digest submission_fingerprint(const submission *self) {
     const job_request *request = self->request;
     const int64_t numbers[] = {request->priority, request->expires_in, (int64_t)request->override_count};
     struct sha256_ctx hash;
     sha256_init(&hash);
     sha256_update(&hash, sizeof numbers, (const uint8_t *)numbers);
-    add_text(&hash, document->hex);
+    add_text(&hash, self->text_digest.hex);
     add_text(&hash, request->devices);
     add_text(&hash, request->channel);
     for (size_t i = 0; i < request->override_count; i++) {

@@ -10,7 +10,8 @@ typedef struct {
     const caller *who;
     const job_request *request;
 
-    byte_span text;         /* The document, as it was sent, found among the files or written for a model. */
+    byte_span text; /* The document, as it was sent, found among the files or written for a model. */
+    digest text_digest;
     byte_span mapped_text;  /* If it was found. */
     upload *unpacked;       /* The contents of archives, which count as uploads in their place. */
     const sent_file *files; /* The uploads, and then the assets that the document names, which it holds. */
@@ -19,6 +20,7 @@ typedef struct {
     size_t override_count;
     job_document *document; /* Only its view and labels, if the scene is known. */
     digest scene;           /* Its document_scene_digest. */
+    known_text parts;
     arena memory;
 } submission;
 
@@ -29,4 +31,4 @@ void submission_free(submission *self);
 
 /* These need only the uploads. The key is the caller's idempotency key, and the other covers all that they sent. */
 digest submission_key(const submission *self);
-digest submission_fingerprint(const submission *self, const digest *document);
+digest submission_fingerprint(const submission *self);

@@ -57,10 +57,10 @@ static bool begin_job(submission *sent, job_entry *job, kiln_error *error) {
     record->visitor = sent->who->kind == CALLER_VISITOR ? sent->who->token : (token_id){{0}};
     record->wanted_devices = request->devices;
     record->lifetime = request->expires_in;
-    record->source.document = digest_of(sent->text);
+    record->source.document = sent->text_digest;
     if (request->idempotency_key) {
         record->key = submission_key(sent);
-        record->request = submission_fingerprint(sent, &record->source.document);
+        record->request = submission_fingerprint(sent);
     }
     return true;
 }

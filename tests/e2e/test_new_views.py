@@ -24,7 +24,7 @@ def known(ada):
     return ada
 
 
-@pytest.mark.parametrize("view", [VIEW, VIEW.replace("camera", "c\\u0061mera")])
+@pytest.mark.parametrize("view", [VIEW, VIEW.replace("camera", "c\\u0061mera"), VIEW + 2000 * " "], ids=range(3))
 def test_the_view_and_labels_are_its_own(known, view):
     expected = known.render(document(view, space=" "), seed=3)
     for _ in range(2):
