@@ -94,14 +94,12 @@ static void cuda_pin(frame_results *results) {
     if (cudaHostRegister(results->memory, results->capacity, cudaHostRegisterDefault) == cudaSuccess) {
         results->unpin = unpin;
     } else {
-        (void)cudaGetLastError(); /* Or CUB would take it for its own. */
+        (void)cudaGetLastError(); /* As in cuda_check. */
     }
 }
 
 static bool cuda_copy(device_render *render, void *to, const void *from, size_t bytes, kiln_error *error) {
-    cudaStream_t stream = stream_of(render);
-    cudaError_t status = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
-    return cuda_check(status ? status : cudaStreamSynchronize(stream), "copy the film", error);
+    return cuda_check(cuda_copy_now(to, from, bytes, stream_of(render)), "copy the film", error);
 }
 
 typedef struct {

@@ -63,11 +63,10 @@ static bool reserve(device_canvas *canvas, canvas_buffer *buffer, size_t size, k
     return true;
 }
 
-/* A copy from memory that is not pinned has read it on return. */
 static const void *upload(device_canvas *canvas, canvas_buffer *buffer, const void *bytes, size_t size,
                           kiln_error *error) {
     bool ok = reserve(canvas, buffer, size, error) &&
-              cuda_check(cudaMemcpyAsync(buffer->data, bytes, size, cudaMemcpyHostToDevice, channel_of(canvas)->stream),
+              cuda_check(cuda_copy_now(buffer->data, bytes, size, channel_of(canvas)->stream),
                          "load formulas and their inputs", error);
     return ok ? buffer->data : NULL;
 }

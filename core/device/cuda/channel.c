@@ -40,7 +40,7 @@ static cudaError_t channel_open(cuda_channel *channel) {
 cudaError_t channel_pool_open(channel_pool *pool) {
     *pool = (channel_pool){.lock = PTHREAD_MUTEX_INITIALIZER};
     cudaError_t status = cudaMalloc((void **)&pool->device_ticket, sizeof *pool->device_ticket);
-    return status ? status : cudaMemcpy(pool->device_ticket, &(uint32_t){0}, sizeof(uint32_t), cudaMemcpyHostToDevice);
+    return status ? status : cuda_copy_now(pool->device_ticket, &(uint32_t){0}, sizeof(uint32_t), cudaStreamPerThread);
 }
 
 cuda_channel *channel_take(channel_pool *pool, kiln_error *error) {
@@ -109,9 +109,10 @@ static cudaError_t queue_launch(cuda_channel *channel, work_launcher launch, voi
 cudaError_t channel_work(cuda_channel *channel, work_launcher launch, void *work, launch_observer observe,
                          void *context, bool *wanted) {
     /* On another stream, because this one may be waiting for the very launches that the ticket ends. */
-    uint32_t ticket = ++channel->pool->ticket;
-    cudaError_t status = cudaMemcpyAsync(channel->pool->device_ticket, &ticket, sizeof ticket, cudaMemcpyHostToDevice,
-                                         cudaStreamPerThread);
+    channel_pool *pool = channel->pool;
+    pool->ticket++;
+    cudaError_t status = cudaMemcpyAsync(pool->device_ticket, (void *)&pool->ticket, sizeof pool->ticket,
+                                         cudaMemcpyHostToDevice, cudaStreamPerThread);
     status = status ? status : queue_launch(channel, launch, work, 0);
     bool unfinished = true;
     for (uint64_t number = 0; !status && unfinished && *wanted; number++) {
@@ -155,7 +156,6 @@ const void *channel_download(cuda_channel *channel, const void *source, size_t b
         }
         channel->staging_bytes = bytes;
     }
-    cudaError_t status = cudaMemcpyAsync(channel->staging, source, bytes, cudaMemcpyDeviceToHost, channel->stream);
-    status = status ? status : cudaStreamSynchronize(channel->stream);
+    cudaError_t status = cuda_copy_now(channel->staging, source, bytes, channel->stream);
     return cuda_check(status, "read the film", error) ? channel->staging : NULL;
 }

@@ -42,7 +42,7 @@ static bool cuda_open(device *target, device_info *info, kiln_error *error) {
     cudaError_t status = cudaSetDevice(0);
     status = status ? status : channel_pool_open(&self->channels);
     status = status ? status : cudaMalloc((void **)&self->numbers, table_bytes);
-    status = status ? status : cudaMemcpy(self->numbers, number_table(), table_bytes, cudaMemcpyHostToDevice);
+    status = status ? status : cuda_copy_now(self->numbers, number_table(), table_bytes, cudaStreamPerThread);
     status = status ? status : cudaDeviceGetDefaultMemPool(&pool, 0);
     status = status ? status : cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept);
     return cuda_check(status, "open the GPU", error) && describe_gpu(0, info, error);
@@ -76,11 +76,9 @@ static bool cuda_allocate(void *scene, int array, size_t bytes, kiln_error *erro
     return cuda_check(status, "load the scene", error);
 }
 
-/* From memory that is not pinned, CUDA has taken its copy by the time that this returns. */
 static bool cuda_write(void *scene, int array, size_t offset, byte_span source, kiln_error *error) {
     uint8_t *place = (uint8_t *)((device_scene *)scene)->arrays[array].data + offset;
-    return cuda_check(cudaMemcpyAsync(place, source.data, source.size, cudaMemcpyHostToDevice, cudaStreamPerThread),
-                      "load the scene", error);
+    return cuda_check(cuda_copy_now(place, source.data, source.size, cudaStreamPerThread), "load the scene", error);
 }
 
 /* A GPU builds nothing from a prototype. */
