@@ -1,5 +1,5 @@
 /* Walks the BVH in small steps, so that a GPU can choose which threads of a warp step next, and can stop between any
- * two. A ray's steps come in the same order whatever the other threads do.
+ * two. A ray's hit is the same whatever the other threads do.
  *
  * traversal_trace shows how the steps go together. The world's root is node 0. In a BVH, an instance's primitive has
  * the root of its prototype as its `index`. */
@@ -49,7 +49,8 @@ typedef struct {
     uint32_t left_first, left_bit; /* Of the leaf that the ray starts from. */
     bvh_group nodes;
     bvh_leaves primitives;
-    uint32_t depth; /* Of the stack. */
+    bvh_leaves put_off; /* See traversal_look_ahead. */
+    uint32_t depth;     /* Of the stack. */
     uint32_t instance;
     uint32_t instance_depth; /* The depth at which the instance is finished. */
     ray_hit hit;
@@ -153,6 +154,28 @@ KERNEL_FN void traversal_visit_node(traversal *walk, const bvh_stack *stack, con
     traversal_open(walk, &node, hits, features);
 }
 
+/* Call this after each test, if the walk looks ahead. */
+KERNEL_FN void traversal_catch_up(traversal *walk) {
+    if (!traversal_has_primitive(walk)) {
+        walk->primitives = walk->put_off;
+        walk->put_off.waiting = 0;
+    }
+}
+
+/* In place of traversal_visit_node and traversal_advance: visits a node while the primitives of an earlier one still
+ * wait for their test, unless those of two do (Aila and Laine 2009).
+ *
+ * The steps then depend on other threads, so this is only for spheres in the world. Their hits are always in their
+ * boxes, and the nearest is the same in any order. Rounding can put a grazing hit of a triangle before its box. */
+KERNEL_FN void traversal_look_ahead(traversal *walk, const bvh_stack *stack, const bvh_node *nodes, uint32_t features) {
+    if (bvh_group_waits(walk->nodes) && !walk->put_off.waiting) {
+        walk->put_off = walk->primitives;
+        traversal_visit_node(walk, stack, nodes, features);
+        traversal_catch_up(walk);
+        traversal_pop_if(walk, stack, !bvh_group_waits(walk->nodes) && walk->depth);
+    }
+}
+
 KERNEL_FN void traversal_remember_world(const traversal *walk, traversal_memory *memory) {
     memory->ray = walk->ray;
     memory->nodes = walk->nodes;
@@ -243,7 +266,7 @@ KERNEL_FN void traversal_test_primitive(traversal *walk, const bvh_stack *stack,
         traversal_test_triangles(walk, scene, features, entry, &candidate, has_mate, mate.a);
     }
     if (any_hit && walk->hit.primitive != NO_INDEX) {
-        walk->nodes.bits = walk->primitives.waiting = walk->depth = 0;
+        walk->nodes.bits = walk->primitives.waiting = walk->put_off.waiting = walk->depth = 0;
         walk->instance = NO_INDEX;
     }
 }

@@ -92,6 +92,7 @@ KERNEL_FN void warp_pause(paused_warp<F> *paused, const path_pool<F> *pool, path
     lane_state kept = {lane->ticket};
     kept.walk.nodes = walk->nodes;
     kept.walk.primitives = walk->primitives;
+    kept.walk.put_off = LOOKS_AHEAD<F> ? walk->put_off : bvh_leaves{};
     kept.walk.depth = walk->depth;
     kept.walk.hit = {walk->hit.t, walk->hit.weights, walk->hit.primitive};
     kept.walk.hit_mark = pool_rays<F>::keeps_marks ? walk->hit_mark : NO_MARK;

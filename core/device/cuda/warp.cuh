@@ -13,10 +13,8 @@ enum {
     MOST_STEPS = 64, /* Of the walk, between two looks at the clock. */
     SHADING_STEPS = 8,
     PATHS_PER_CLAIM = 128,
-    LAST_CLAIMS = 3,        /* Once each warp has about this many left, they shrink, so that all warps end together. */
-    LANES_TO_EXCHANGE = 12, /* In 32 of those that began a spell of walking. */
-    MOST_IDLE_LANES = 8,    /* That the queue may leave without a ray. */
-    PRIMITIVE_VOTES = 3,    /* Primitives are tested if one walking lane in this many has one. */
+    LAST_CLAIMS = 3,     /* Once each warp has about this many left, they shrink, so that all warps end together. */
+    MOST_IDLE_LANES = 8, /* That the queue may leave without a ray. */
 };
 
 struct lane_state {
@@ -166,19 +164,25 @@ template <uint32_t F> KERNEL_FN void warp_hand_out(path_pool<F> *pool, lane_stat
 /* Primitives wait until enough lanes have one to test. */
 template <uint32_t F>
 KERNEL_FN void warp_walk(lane_state *lane, const bvh_stack *stack, const path_batch *batch, int *steps_left) {
+    constexpr kernel_shape shape = shape_for(F);
     traversal *walk = &lane->walk;
     bool any_hit = F & FEATURE_LIGHTS && (lane->ticket & (TICKET_IN_SHADOW | TICKET_FOLLOW_HIT)) == TICKET_IN_SHADOW;
     uint32_t walking = lanes_with(traversal_has_step(walk));
-    uint32_t too_few = walking * (WARP_LANES - LANES_TO_EXCHANGE) / WARP_LANES;
+    uint32_t too_few = walking * (WARP_LANES - shape.lanes_to_exchange) / WARP_LANES;
     while (walking > too_few && --*steps_left >= 0) {
-        if (bvh_group_waits(walk->nodes) && !traversal_has_primitive(walk)) {
+        if (LOOKS_AHEAD<F>) {
+            traversal_look_ahead(walk, stack, batch->nodes, F);
+        } else if (bvh_group_waits(walk->nodes) && !traversal_has_primitive(walk)) {
             traversal_visit_node(walk, stack, batch->nodes, F);
         }
         bool tests = traversal_has_primitive(walk);
-        if (PRIMITIVE_VOTES * lanes_with(tests) >= walking && tests) {
+        if (shape.primitive_votes * lanes_with(tests) >= walking && tests) {
             traversal_test_primitive(walk, stack, &batch->scene, F, any_hit);
+            if (LOOKS_AHEAD<F>) {
+                traversal_catch_up(walk);
+            }
         }
-        walking = lanes_with(traversal_advance(walk, stack, F));
+        walking = lanes_with(LOOKS_AHEAD<F> ? traversal_has_step(walk) : traversal_advance(walk, stack, F));
     }
 }
 

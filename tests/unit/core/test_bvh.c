@@ -337,6 +337,46 @@ static void boxes_lose_no_hit_at_a_corner(void **state) {
 }
 
 /* The walls of a room are flat pairs, and its dome has bent ones. */
+/* Tests wait for as long as the lanes beside this one might make them. */
+static traversal walk_looking_ahead(const bvh_scene *scene, ray r, bool any_hit) {
+    const bvh_node *nodes = (const bvh_node *)scene->sections[BVH_SECTION_NODES].data;
+    const uint32_t features = FEATURE_SPHERES | HINT_NO_TRIANGLES;
+    traversal_memory memory;
+    bvh_stack stack = {&memory, memory.groups, 0, 0};
+    traversal steps = {0};
+    bvh_node top = traversal_top(nodes);
+    traversal_aim(&steps, r, true);
+    traversal_begin(&steps, &top, INFINITY, features);
+    while (traversal_has_step(&steps)) {
+        traversal_look_ahead(&steps, &stack, nodes, features);
+        if (traversal_has_primitive(&steps) && random_fraction() < 0.3f) {
+            traversal_test_primitive(&steps, &stack, &scene->view, features, any_hit);
+            traversal_catch_up(&steps);
+        }
+    }
+    assert_int_equal(steps.depth + steps.put_off.waiting, 0);
+    return steps;
+}
+
+static void looking_ahead_changes_no_hit(void **state) {
+    (void)state;
+    for (here = SETTINGS; here < SETTINGS + COUNT(SETTINGS); here++) {
+        bvh_scene scene = bvh_open(many(SPHERE, 3000, scattered_upright));
+        int hits = 0;
+        for (int i = 0; i < RAYS; i++) {
+            ray r = random_ray(&scene);
+            ray_hit plain = walk_from(&scene, (walk_order){r, INFINITY, 0, NO_MARK, false}).hit;
+            ray_hit ahead = walk_looking_ahead(&scene, r, false).hit;
+            assert_true(same_primitive(plain, ahead) && plain.t == ahead.t);
+            assert_true((walk_looking_ahead(&scene, r, true).hit.primitive == NO_INDEX) ==
+                        (plain.primitive == NO_INDEX));
+            hits += plain.primitive != NO_INDEX;
+        }
+        assert_in_range(hits, RAYS / 2, RAYS);
+        bvh_close(&scene);
+    }
+}
+
 static void skipping_the_leaf_that_a_ray_leaves_changes_no_hit(void **state) {
     (void)state;
     for (here = SETTINGS; here < SETTINGS + COUNT(SETTINGS); here++) {
@@ -499,6 +539,7 @@ int main(void) {
         cmocka_unit_test(boxes_lose_no_hit_at_a_corner),
         cmocka_unit_test(halves_lose_no_box),
         cmocka_unit_test(skipping_the_leaf_that_a_ray_leaves_changes_no_hit),
+        cmocka_unit_test(looking_ahead_changes_no_hit),
         cmocka_unit_test(ties_go_to_the_lowest_rank),
         cmocka_unit_test(no_ray_escapes_a_closed_mesh),
         cmocka_unit_test(rays_leaving_a_convex_shape_hit_nothing),
