@@ -34,6 +34,7 @@ enum {
     FILES_RESERVED = 256,        /* For the rest of the daemon. */
     CONNECTION_BYTES = 32 << 10, /* libmicrohttpd touches all of it, so this is most of what an event stream costs. */
     KEPT_HEAP_BYTES = 16 << 20,
+    WIDE_WINDOW_BYTES = 2 << 20,
     IDLE_SECONDS = 60,
     DISCARD_SECONDS = 5, /* For reading the unwanted body of a refused request. */
     STOP_SECONDS = 2,    /* For the replies that are under way when the server stops. */
@@ -116,8 +117,19 @@ static enum MHD_Result queue_reply(exchange *call) {
     return MHD_queue_response(call->connection, call->reply.status, call->reply.response);
 }
 
+/* Linux widens a window only as round trips call for it, so a near sender keeps stalling. A high low-water mark widens
+ * it at once and, unlike SO_RCVBUF, lets it grow further. */
+static void widen_window(const exchange *call) {
+    setsockopt(exchange_socket(call), SOL_SOCKET, SO_RCVLOWAT, &(int){WIDE_WINDOW_BYTES}, sizeof(int));
+    setsockopt(exchange_socket(call), SOL_SOCKET, SO_RCVLOWAT, &(int){1}, sizeof(int));
+}
+
 static enum MHD_Result on_headers(api_server *server, exchange *call) {
-    if (admit(server, call) || (!is_chunked(call) && announced_size(call) == 0)) {
+    bool is_admitted = admit(server, call);
+    if (is_admitted && call->body.kind != BODY_IGNORED && announced_size(call) >= WIDE_WINDOW_BYTES) {
+        widen_window(call);
+    }
+    if (is_admitted || (!is_chunked(call) && announced_size(call) == 0)) {
         return MHD_YES;
     }
     call->body_unread = true;
