@@ -6,10 +6,14 @@ static void *run(void *argument) {
     return NULL;
 }
 
-void background_start(background *self, void (*body)(void *context), void *context) {
+bool background_try(background *self, void (*body)(void *context), void *context) {
     *self = (background){.body = body, .context = context};
     self->is_running = pthread_create(&self->thread, NULL, run, self) == 0;
-    if (!self->is_running) {
+    return self->is_running;
+}
+
+void background_start(background *self, void (*body)(void *context), void *context) {
+    if (!background_try(self, body, context)) {
         body(context);
     }
 }

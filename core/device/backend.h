@@ -40,11 +40,12 @@ struct render_backend {
     bool (*decide)(device_render *render, kiln_error *error);
     /* Lists the pixels of the work's run that do not rest in the render's `unfinished`, and sets `count` to theirs. */
     bool (*list_unfinished)(device_render *render, pixel_work *work, kiln_error *error);
-    /* Fills the render's `picture` with this many cells of the level. */
-    bool (*resolve)(device_render *render, const film_level *level, uint32_t columns, uint32_t cells,
+    /* Fills `out`, which is in the render's `picture`, with this many cells of the level. */
+    bool (*resolve)(device_render *render, const film_level *level, uint32_t columns, uint32_t cells, float *out,
                     kiln_error *error);
-    /* The render's `picture` where the host can read it, until the render is next used. */
-    const void *(*view_picture)(device_render *render, size_t bytes, kiln_error *error);
+    /* The render's `picture` of `bytes` where the host can read it. Only `part` is brought up to date, and the rest
+     * stays as it was for as long as the size does. */
+    const void *(*view_picture)(device_render *render, size_t bytes, byte_range part, kiln_error *error);
 };
 
 struct device_render {

@@ -111,10 +111,12 @@ bool render_resolve(device_render *render, uint32_t least_width, picture *shape,
     }
     *shape = (picture){CELLS_ALONG(frame->width, level.level), CELLS_ALONG(frame->height, level.level), channels, NULL,
                        PIXEL_FLOAT32};
-    return backend_of(render)->resolve(render, &level, shape->width, shape->width * shape->height, error);
+    return backend_of(render)->resolve(render, &level, shape->width, shape->width * shape->height, render->picture,
+                                       error);
 }
 
 bool device_render_resolve(device_render *render, uint32_t least_width, picture *out, kiln_error *error) {
     return render_resolve(render, least_width, out, error) &&
-           (out->pixels = backend_of(render)->view_picture(render, picture_bytes(out), error));
+           (out->pixels = backend_of(render)->view_picture(render, picture_bytes(out),
+                                                           (byte_range){0, picture_bytes(out)}, error));
 }

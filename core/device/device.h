@@ -19,6 +19,10 @@ device_render *device_render_begin(device_scene *scene, const job_view *view, ki
 void device_render_free(device_render *render);
 
 typedef struct {
+    size_t begin, end;
+} byte_range;
+
+typedef struct {
     uint64_t paths; /* Started in this launch. */
     double milliseconds;
     bool is_last;           /* Of this work. */

@@ -155,13 +155,11 @@ bool device_render_results(device_render *render, uint32_t passes, frame_results
 
 bool device_render_resolve_rows(device_render *render, film_tile rows, picture *out, kiln_error *error) {
     *out = results_shape(&render->view.render, PASS_COLOR);
-    out->height = rows.row_count;
-    const film_level level = {render->film + (size_t)rows.first_row * out->width,
-                              out->width,
-                              out->height,
-                              0,
-                              out->channels,
+    size_t first_pixel = (size_t)rows.first_row * out->width, row_bytes = picture_bytes(out) / out->height;
+    const film_level level = {render->film + first_pixel,           out->width, rows.row_count, 0, out->channels,
                               device_scene_film_unit(render->scene)};
-    return backend_of(render)->resolve(render, &level, out->width, out->width * out->height, error) &&
-           (out->pixels = backend_of(render)->view_picture(render, picture_bytes(out), error));
+    const byte_range part = {rows.first_row * row_bytes, (rows.first_row + rows.row_count) * row_bytes};
+    return backend_of(render)->resolve(render, &level, out->width, out->width * rows.row_count,
+                                       render->picture + first_pixel * out->channels, error) &&
+           (out->pixels = backend_of(render)->view_picture(render, picture_bytes(out), part, error));
 }

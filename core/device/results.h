@@ -10,5 +10,6 @@
 bool device_render_results(device_render *render, uint32_t passes, frame_results *out, launch_observer observe,
                            void *context, kiln_error *error);
 
-/* Some rows of the colour at its full size. `out` is valid until the render is next resolved or freed. */
+/* Gives the colour at its full size, of which it fills in these rows. It stays in place and keeps its other rows, until
+ * the render is resolved in another way or freed. */
 bool device_render_resolve_rows(device_render *render, film_tile rows, picture *out, kiln_error *error);

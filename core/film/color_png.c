@@ -1,6 +1,7 @@
 /* The rows of a colour picture's PNG. */
 #include "core/film/picture.h"
 #include "core/film/png.h"
+#include "core/film/row_gate.h"
 #include "core/film/tonemap.h"
 
 enum {
@@ -11,6 +12,8 @@ typedef struct {
     const picture *image;
     size_t sample_bytes;
     tonemapper mapper;
+    row_gate *gate; /* These two are for a picture that is being filled in. */
+    const byte_sink *out;
 } color_rows;
 
 static void map_pixels(const color_rows *rows, const float *pixels, size_t count, uint8_t *out) {
@@ -61,4 +64,25 @@ bool picture_encode_png(const picture *image, const render_settings *render, uin
                          bits,         true,          is_plain ? fill_row : fill_converted_row,
                          &rows};
     return png_encode(&source, threads, out, error);
+}
+
+static void fill_awaited_row(const void *context, size_t row, uint8_t *out) {
+    const color_rows *rows = context;
+    if (row_gate_await(rows->gate, (uint32_t)row + 1)) {
+        fill_row(context, row, out);
+    }
+}
+
+static bool write_unless_abandoned(void *context, const void *data, size_t size, kiln_error *error) {
+    const color_rows *rows = context;
+    return rows->gate->is_abandoned ? error_set(error, ERROR_CONFLICT, "the picture was abandoned")
+                                    : sink_write(rows->out, data, size, error);
+}
+
+bool picture_follow_with_png(const picture *image, row_gate *gate, const render_settings *render, const byte_sink *out,
+                             kiln_error *error) {
+    color_rows rows = {.image = image, .sample_bytes = 1, .gate = gate, .out = out};
+    tonemap_init(&rows.mapper, render, image->channels);
+    png_source source = {image->width, image->height, channels_in_file(&rows), 8, true, fill_awaited_row, &rows};
+    return png_encode(&source, 0, &(byte_sink){write_unless_abandoned, &rows}, error);
 }

@@ -45,6 +45,10 @@ bool picture_view_npy(byte_span file, picture *out, kiln_error *error);
  * if the picture has coverage. One channel gives grey. `threads` is as parallel_for takes it. */
 bool picture_encode_png(const picture *image, const render_settings *render, uint32_t bits, unsigned threads,
                         const byte_sink *out, kiln_error *error);
+struct row_gate;
+/* The same file, of 8 bits and on all cores, for floats of three or four channels that are still being filled in. */
+bool picture_follow_with_png(const picture *image, struct row_gate *gate, const render_settings *render,
+                             const byte_sink *out, kiln_error *error);
 
 /* These two write a colour pass as results_write does. */
 bool picture_write_npy(const picture *image, const char *path, bool durable, kiln_error *error);

@@ -9,8 +9,8 @@
 #include <math.h>
 #include <unistd.h>
 
-#define SENT_BYTES_PER_SECOND 3e9 /* To a caller on the same machine. */
-#define STOP_SECONDS 4e-4         /* A launch ends on an emptying device, which then waits for a download. */
+#define SENT_BYTES_PER_SECOND 2.7e9 /* Into the file, and on to a caller on the same machine. */
+#define STOP_SECONDS 4e-4           /* A launch ends on an emptying device, which then waits for a download. */
 /* Of a part's rows to those of the part before. Rows differ in cost, so no part is very small. */
 #define LEAST_RATIO 0.06
 #define MOST_RATIO 2.5
@@ -47,8 +47,7 @@ static bool has_head(const begin_order *order) {
            result_source(render, 0, PASS_COLOR).format == FORMAT_NPY && file_bytes(render) >= LEAST_FILE_BYTES;
 }
 
-/* Each part takes as long to trace as the one before takes to send, so the caller waits only for the last. One who
- * wants the PNG waits for that instead, while the last part is written. */
+/* Each part takes as long to trace as the one before takes to send, so the caller waits only for the last. */
 row_stops picture_head_stops(const begin_order *order, step_span lease) {
     const render_settings *render = &order->view.render;
     double paths = (double)(lease.end - lease.begin) * render->width;
@@ -56,7 +55,7 @@ row_stops picture_head_stops(const begin_order *order, step_span lease) {
     double ratio = order->paths_per_second > 0 ? sending * order->paths_per_second / paths : RATIO_AT_UNKNOWN_SPEED;
     ratio = fmax(LEAST_RATIO, fmin(ratio, MOST_RATIO));
     row_stops stops = {.count = has_head(order)};
-    while (stops.count && stops.count < MOST_ROW_STOPS && !order->target.with_png &&
+    while (stops.count && stops.count < MOST_ROW_STOPS &&
            seconds_lost(stops.count + 1, ratio, sending) < seconds_lost(stops.count, ratio, sending)) {
         stops.count++;
     }
@@ -66,86 +65,108 @@ row_stops picture_head_stops(const begin_order *order, step_span lease) {
     return stops;
 }
 
+/* ---- On the writers' threads ---- */
+
 /* Someone may still be reading that of an earlier attempt. */
-static bool create_file(picture_head *self) {
-    const picture shape = results_shape(&self->job->order.view.render, PASS_COLOR);
-    const byte_sink sink = sink_of_draft(&self->draft);
-    memcpy(self->draft.path, path_of_head(self->job->root, &self->job->order.target.job).text, sizeof self->draft.path);
-    unlink(self->draft.path);
-    self->draft.fd = open(self->draft.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    self->bytes = NPY_HEADER_BYTES;
-    return self->draft.fd >= 0 ? picture_begin_npy(&shape, &sink, &self->failure)
-                               : error_from_errno(&self->failure, "cannot create a file");
+static bool create_npy(picture_head *self) {
+    file_draft *draft = &self->npy.draft;
+    const byte_sink sink = sink_of_draft(draft);
+    memcpy(draft->path, path_of_head(self->job->root, &self->job->order.target.job).text, sizeof draft->path);
+    unlink(draft->path);
+    draft->fd = open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return draft->fd >= 0 ? picture_begin_npy(&self->image, &sink, &self->npy.failure)
+                          : error_from_errno(&self->npy.failure, "cannot create a file");
 }
 
-static void write_pending(void *context) {
+static void write_npy(void *context) {
     picture_head *self = context;
-    if (!self->bytes && !create_file(self)) {
+    const uint8_t *pixels = self->image.pixels;
+    size_t total = picture_bytes(&self->image), row_bytes = total / self->image.height;
+    stored_results_drop_made(self->job->root, &self->job->order.target.job);
+    if (!create_npy(self)) {
         return;
     }
-    for (size_t done = 0, size = 0; done < self->pending.size; done += size) {
-        size = lesser(self->pending.size - done, STRETCH_BYTES - self->bytes % STRETCH_BYTES);
-        if (!file_draft_write(&self->draft, self->pending.data + done, size, &self->failure)) {
+    for (size_t done = 0; done < total && row_gate_await(&self->gate, (uint32_t)(done / row_bytes) + 1);) {
+        size_t size =
+            lesser(self->gate.rows * row_bytes - done, STRETCH_BYTES - (NPY_HEADER_BYTES + done) % STRETCH_BYTES);
+        if (!file_draft_write(&self->npy.draft, pixels + done, size, &self->npy.failure)) {
             return;
         }
-        self->bytes += size;
+        done += size;
         seat_report(self->job,
-                    (message){.kind = REPORT_HEAD, .head = {self->bytes, file_bytes(&self->job->order.view.render)}});
+                    (message){.kind = REPORT_HEAD, .head = {NPY_HEADER_BYTES + done, NPY_HEADER_BYTES + total}});
     }
+}
+
+static file_path path_of(const picture_head *self, result_key key) {
+    return path_of_result(self->job->root, &self->job->order.target.job, key);
+}
+
+static void write_png(void *context) {
+    picture_head *self = context;
+    const byte_sink sink = sink_of_draft(&self->png.draft);
+    if (file_draft_open(&self->png.draft, path_of(self, RESULT_PNG).text, &self->png.failure)) {
+        (void)picture_follow_with_png(&self->image, &self->gate, &self->job->order.view.render, &sink,
+                                      &self->png.failure);
+    }
+}
+
+/* ---- On the seat's thread ---- */
+
+static bool take_rows(picture_head *self, device_render *render, uint32_t end, picture *out, kiln_error *error) {
+    if (!device_render_resolve_rows(render, (film_tile){self->gate.rows, end - self->gate.rows}, out, error)) {
+        return false;
+    }
+    row_gate_advance(&self->gate, end);
+    return true;
 }
 
 void picture_head_extend(picture_head *self, const seat_job *job, device_render *render, uint32_t rows) {
-    if (rows == self->rows) {
+    if (rows == self->gate.rows) {
         return;
     }
-    if (!self->job) {
-        *self = (picture_head){.job = job, .draft.fd = -1};
+    bool is_new = !self->job;
+    if (is_new) {
+        *self = (picture_head){.job = job, .gate = ROW_GATE, .npy.draft.fd = -1, .png.draft.fd = -1};
     }
-    picture part;
-    if (!picture_head_await(self) ||
-        !device_render_resolve_rows(render, (film_tile){self->rows, rows - self->rows}, &part, &self->failure)) {
-        seat_exit_if_broken(job, &self->failure);
-        return;
+    picture same;
+    kiln_error error = {0};
+    bool ok = take_rows(self, render, rows, is_new ? &self->image : &same, &error);
+    if (ok && is_new) {
+        ok = background_try(&self->npy.writer, write_npy, self) &&
+             (!job->order.target.with_png || background_try(&self->png.writer, write_png, self));
     }
-    self->rows = rows;
-    self->pending = (byte_span){part.pixels, picture_bytes(&part)};
-    background_start(&self->writer, write_pending, self);
+    if (!ok) {
+        seat_exit_if_broken(job, &error);
+        picture_head_close(self);
+    }
 }
 
-bool picture_head_await(picture_head *self) {
-    background_await(&self->writer);
-    return self->job && !self->failure.code;
+static bool await_file(head_file *file, kiln_error *error) {
+    background_await(&file->writer);
+    if (file->failure.code) {
+        *error = file->failure;
+    }
+    return !file->failure.code;
 }
 
 bool picture_head_finish(picture_head *self, device_render *render, kiln_error *error) {
-    const char *root = self->job->root;
-    const picture_target *target = &self->job->order.target;
-    const render_settings *settings = &self->job->order.view.render;
-    uint32_t first_row = target->with_png ? 0 : self->rows;
-    picture image;
-    if (!device_render_resolve_rows(render, (film_tile){first_row, settings->height - first_row}, &image, error)) {
-        return false;
-    }
-    size_t size = file_bytes(settings) - self->bytes;
-    self->pending = (byte_span){(const uint8_t *)image.pixels + picture_bytes(&image) - size, size};
-    stored_results_drop_made(root, &target->job);
-    if (target->with_png) {
-        background_start(&self->writer, write_pending, self);
-    } else {
-        write_pending(self);
-    }
-    bool ok = stored_results_follow_npy(root, target, settings, &image, error);
-    if (!picture_head_await(self)) {
-        *error = self->failure;
-        return false;
-    }
-    return ok && file_draft_commit(&self->draft, path_of_result(root, &target->job, RESULT_NPY).text, false, error);
+    picture same;
+    return take_rows(self, render, self->image.height, &same, error) && await_file(&self->npy, error) &&
+           await_file(&self->png, error) &&
+           (!self->job->order.target.with_png ||
+            file_draft_commit(&self->png.draft, path_of(self, RESULT_PNG).text, false, error)) &&
+           file_draft_commit(&self->npy.draft, path_of(self, RESULT_NPY).text, false, error);
 }
 
 void picture_head_close(picture_head *self) {
-    background_await(&self->writer);
-    if (self->job) {
-        file_draft_discard(&self->draft);
+    if (!self->job) {
+        return;
     }
+    row_gate_abandon(&self->gate);
+    background_await(&self->npy.writer);
+    background_await(&self->png.writer);
+    file_draft_discard(&self->npy.draft);
+    file_draft_discard(&self->png.draft);
     *self = (picture_head){0};
 }

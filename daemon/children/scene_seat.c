@@ -142,7 +142,7 @@ static bool lease(seat_job *job, step_span steps, kiln_error *error) {
 
 static void preview(seat_job *job, uint32_t width) {
     scene_state *self = job->state;
-    (void)picture_head_await(&self->head);
+    picture_head_close(&self->head);
     tracing_preview(&self->film, job, &job->order.view.render, width);
 }
 
@@ -150,10 +150,9 @@ static bool store_picture(seat_job *job, device_render *source, kiln_error *erro
     picture_head *head = &((scene_state *)job->state)->head;
     const render_settings *render = &job->order.view.render;
     picture image;
-    job->stored_picture = picture_head_await(head)
-                              ? picture_head_finish(head, source, error)
-                              : device_render_resolve(source, render->width, &image, error) &&
-                                    picture_store(job->root, &job->order.target, render, image.pixels, error);
+    job->stored_picture = head->job ? picture_head_finish(head, source, error)
+                                    : device_render_resolve(source, render->width, &image, error) &&
+                                          picture_store(job->root, &job->order.target, render, image.pixels, error);
     return job->stored_picture;
 }
 

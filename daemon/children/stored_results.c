@@ -32,12 +32,6 @@ static bool write_result(const char *root, const job_id *job, result_key key, co
     return ok;
 }
 
-bool stored_results_follow_npy(const char *root, const picture_target *target, const render_settings *render,
-                               const picture *image, kiln_error *error) {
-    const frame_results results = {.pictures[PASS_COLOR] = *image};
-    return !target->with_png || write_result(root, &target->job, RESULT_PNG, &results, render, target->durable, error);
-}
-
 void stored_results_drop_made(const char *root, const job_id *job) {
     const result_key made[] = {RESULT_PNG, {.format = FORMAT_EXR}, {.content = CONTENT_LAYERS}};
     for (size_t i = 0; i < sizeof made / sizeof *made; i++) {
@@ -56,7 +50,8 @@ bool stored_results_put_color(const char *root, const picture_target *target, co
         stored_results_drop_made(root, &target->job);
     }
     return write_result(root, &target->job, source, &results, render, target->durable, error) &&
-           (source.format != FORMAT_NPY || stored_results_follow_npy(root, target, render, image, error)) &&
+           (source.format != FORMAT_NPY || !target->with_png ||
+            write_result(root, &target->job, RESULT_PNG, &results, render, target->durable, error)) &&
            (!target->durable || file_sync(path_join(root, "jobs").text, error));
 }
 

@@ -10,11 +10,8 @@ bool picture_store(const char *root, const picture_target *target, const render_
 /* The same for a picture of any shape and type. */
 bool stored_results_put_color(const char *root, const picture_target *target, const render_settings *render,
                               const picture *image, kiln_error *error);
-/* Its steps around an NPY: removing the formats of fewer samples that a job has if it has rendered on, */
+/* Its first step for an NPY: removing the formats of fewer samples that a job has if it has rendered on. */
 void stored_results_drop_made(const char *root, const job_id *job);
-/* and making the PNG, if the target has one. */
-bool stored_results_follow_npy(const char *root, const picture_target *target, const render_settings *render,
-                               const picture *image, kiln_error *error);
 /* The other passes of a single frame, and its facts. */
 bool stored_results_put_data(const char *root, const picture_target *target, const render_settings *render,
                              const frame_results *results, kiln_error *error);

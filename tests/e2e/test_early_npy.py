@@ -74,9 +74,21 @@ def begun(client):
 
 def test_a_worker_may_die_meanwhile(own_daemon):
     with begun(own_daemon.client) as (response, job, worker):
-        start = response.read(1 << 20)
+        start = response.read(1 << 16)
         os.kill(worker, signal.SIGKILL)
         assert np.array_equal(np.load(io.BytesIO(start + response.read())), own_daemon.client.image(job))
+
+
+@pytest.mark.parametrize("extension", ["npy", "png"])
+def test_a_preview_meanwhile_changes_no_byte(own_daemon, extension):
+    client = own_daemon.client
+    query = {"format": extension, "samples": slow_samples(client)}
+    with ThreadPoolExecutor() as pool:
+        awaited = pool.submit(client.post, "/v1/render", SLOW_BELOW, **query)
+        folder = wait_for(lambda: next(filter(has_first_rows, own_daemon.data.glob("jobs/*")), None), "the first rows")
+        client.get(f"/v1/jobs/{folder.name}/preview.png", width=64).expect(200)
+        assert awaited.result().expect(200).body == client.post("/v1/render", SLOW_BELOW, **query).body
+    assert not list(folder.glob("*.tmp"))
 
 
 def test_a_job_that_is_deleted_cuts_it_off(own_daemon):

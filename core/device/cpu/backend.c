@@ -88,16 +88,18 @@ static bool cpu_list_unfinished(device_render *render, pixel_work *work, kiln_er
     return true;
 }
 
-static bool cpu_resolve(device_render *render, const film_level *level, uint32_t columns, uint32_t cells,
+static bool cpu_resolve(device_render *render, const film_level *level, uint32_t columns, uint32_t cells, float *out,
                         kiln_error *error) {
+    (void)render;
     (void)error;
     for (uint32_t cell = 0; cell < cells; cell++) {
-        film_level_resolve(level, columns, cell, render->picture);
+        film_level_resolve(level, columns, cell, out);
     }
     return true;
 }
 
-static const void *cpu_view_picture(device_render *render, size_t bytes, kiln_error *error) {
+static const void *cpu_view_picture(device_render *render, size_t bytes, byte_range part, kiln_error *error) {
+    (void)part;
     (void)bytes;
     (void)error;
     return render->picture;

@@ -137,14 +137,13 @@ static bool cuda_list_unfinished(device_render *render, pixel_work *work, kiln_e
            cuda_copy(render, &work->count, listed, sizeof work->count, error);
 }
 
-static bool cuda_resolve(device_render *render, const film_level *level, uint32_t columns, uint32_t cells,
+static bool cuda_resolve(device_render *render, const film_level *level, uint32_t columns, uint32_t cells, float *out,
                          kiln_error *error) {
-    return cuda_check(kernels_resolve(level, columns, cells, render->picture, stream_of(render)), "resolve the film",
-                      error);
+    return cuda_check(kernels_resolve(level, columns, cells, out, stream_of(render)), "resolve the film", error);
 }
 
-static const void *cuda_view_picture(device_render *render, size_t bytes, kiln_error *error) {
-    return channel_download(((cuda_render *)render)->channel, render->picture, bytes, error);
+static const void *cuda_view_picture(device_render *render, size_t bytes, byte_range part, kiln_error *error) {
+    return channel_download(((cuda_render *)render)->channel, render->picture, bytes, part, error);
 }
 
 const render_backend CUDA_RENDERING = {

@@ -72,7 +72,7 @@ static const void *upload(device_canvas *canvas, canvas_buffer *buffer, const vo
 }
 
 static const void *download(device_canvas *canvas, const void *bytes, size_t size, kiln_error *error) {
-    return channel_download(channel_of(canvas), bytes, size, error);
+    return channel_download(channel_of(canvas), bytes, size, (byte_range){0, size}, error);
 }
 
 static size_t within(size_t value, size_t least, size_t most) {

@@ -147,7 +147,8 @@ bool channel_trace(cuda_channel *channel, path_batch *batch, const trace_grid *g
                       "trace paths", error);
 }
 
-const void *channel_download(cuda_channel *channel, const void *source, size_t bytes, kiln_error *error) {
+const void *channel_download(cuda_channel *channel, const void *source, size_t bytes, byte_range part,
+                             kiln_error *error) {
     if (bytes > channel->staging_bytes) {
         free_staging(channel);
         if (!cuda_check(cudaMallocHost(&channel->staging, bytes), "pin memory for the picture", error)) {
@@ -156,6 +157,7 @@ const void *channel_download(cuda_channel *channel, const void *source, size_t b
         }
         channel->staging_bytes = bytes;
     }
-    cudaError_t status = cuda_copy_now(channel->staging, source, bytes, channel->stream);
+    cudaError_t status = cuda_copy_now((uint8_t *)channel->staging + part.begin, (const uint8_t *)source + part.begin,
+                                       part.end - part.begin, channel->stream);
     return cuda_check(status, "read the film", error) ? channel->staging : NULL;
 }

@@ -54,5 +54,7 @@ cudaError_t channel_work(cuda_channel *channel, work_launcher launch, void *work
 bool channel_trace(cuda_channel *channel, path_batch *batch, const trace_grid *grid, launch_observer observe,
                    void *context, bool *wanted, kiln_error *error);
 
-/* Waits for the stream, and returns a copy of device memory that is valid until the channel's next download. */
-const void *channel_download(cuda_channel *channel, const void *source, size_t bytes, kiln_error *error);
+/* Waits for the stream, and returns a copy of device memory, of which it copies only `part`. The rest is as the last
+ * download left it, if that was no smaller. */
+const void *channel_download(cuda_channel *channel, const void *source, size_t bytes, byte_range part,
+                             kiln_error *error);

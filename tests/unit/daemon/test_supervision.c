@@ -167,11 +167,11 @@ bool device_render_join(device_render *render, const film *earlier, kiln_error *
 bool device_render_resolve_rows(device_render *render, film_tile rows, picture *out, kiln_error *error) {
     (void)error;
     size_t width = render->settings.width;
-    for (size_t i = 0; i < rows.row_count * width; i++) {
-        film_pixel_resolve(render->film[rows.first_row * width + i], 1, 3, &render->pixels[3 * i]);
+    for (size_t i = rows.first_row * width; i < (rows.first_row + rows.row_count) * width; i++) {
+        film_pixel_resolve(render->film[i], 1, 3, &render->pixels[3 * i]);
         render->pixels[3 * i + 2] = (float)rows.first_row;
     }
-    *out = (picture){render->settings.width, rows.row_count, 3, render->pixels, PIXEL_FLOAT32};
+    *out = (picture){render->settings.width, render->settings.height, 3, render->pixels, PIXEL_FLOAT32};
     return true;
 }
 
