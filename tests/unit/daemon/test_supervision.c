@@ -416,7 +416,7 @@ static void a_damaged_scene_is_imported_again(void **state) {
 
 static void caches_drop_the_least_recently_used_scene(void **state) {
     fixture *test = *state;
-    test->options.store.cache_bytes = 2 * (1000 + sizeof(kiln_error));
+    test->options.store.cache_bytes = 5 * (1000 + sizeof(kiln_error)) / 2; /* Two scenes, with their framing. */
     start_service(test, "cuda:0");
     const char *one = importer_of(test, 1);
     const char *two = importer_of(test, 2);
