@@ -5,6 +5,7 @@
 
 #include "api/await.h"
 #include "api/reply.h"
+#include "core/base/lasting.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -41,11 +42,11 @@ struct archive_feed {
     struct archive *writer;
     uint64_t listed; /* Its part of `listed_files`. */
     bool is_complete, is_abandoned;
-    bool is_measured; /* Its size is known, and none of its files has to be waited for. */
-    char *out;        /* Where libarchive's next bytes go, */
-    size_t room;      /* up to this many. */
-    uint8_t *packed;  /* What did not fit there, from `sent` on. */
-    size_t size, sent, capacity;
+    bool is_measured;    /* Its size is known, and none of its files has to be waited for. */
+    char *out;           /* Where libarchive's next bytes go, */
+    size_t room;         /* up to this many. */
+    lasting_list packed; /* What did not fit there, from `sent` on. */
+    size_t sent;
     uint8_t piece[PIECE_BYTES];
 };
 
@@ -59,7 +60,7 @@ void archive_feed_close(archive_feed *feed) {
     if (feed->file.size) {
         close(feed->file.fd);
     }
-    free(feed->packed);
+    free(feed->packed.items);
     free(feed);
 }
 
@@ -80,21 +81,8 @@ static la_ssize_t take_packed(struct archive *writer, void *context, const void 
         return -1;
     }
     size_t rest = size - put_out(feed, data, size);
-    if (!rest) {
-        return (la_ssize_t)size;
-    }
-    if (rest > feed->capacity - feed->size) {
-        size_t capacity = feed->size + rest + feed->capacity / 2;
-        uint8_t *grown = realloc(feed->packed, capacity);
-        if (!grown) {
-            return -1;
-        }
-        feed->packed = grown;
-        feed->capacity = capacity;
-    }
-    memcpy(feed->packed + feed->size, (const uint8_t *)data + size - rest, rest);
-    feed->size += rest;
-    return (la_ssize_t)size;
+    bool is_taken = !rest || lasting_append(&feed->packed, (const uint8_t *)data + size - rest, rest, 1);
+    return is_taken ? (la_ssize_t)size : -1;
 }
 
 static bool open_writer(archive_feed *feed, archive_kind kind) {
@@ -205,7 +193,7 @@ static bool refill(archive_feed *feed, size_t capacity) {
     unsigned timeout = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_TIMEOUT)->connection_timeout;
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0u);
     bool ok = true;
-    feed->size = feed->sent = 0;
+    feed->packed.count = feed->sent = 0;
     while (ok && feed->room && !feed->is_complete && (feed->room == capacity || feed->file.size || feed->is_measured)) {
         ok = advance(feed);
     }
@@ -218,8 +206,8 @@ static ssize_t read_feed(void *context, uint64_t position, char *out, size_t cap
     archive_feed *feed = context;
     feed->out = out;
     feed->room = capacity;
-    if (feed->sent < feed->size) {
-        feed->sent += put_out(feed, feed->packed + feed->sent, feed->size - feed->sent);
+    if (feed->sent < feed->packed.count) {
+        feed->sent += put_out(feed, (const uint8_t *)feed->packed.items + feed->sent, feed->packed.count - feed->sent);
     }
     if (feed->room && !refill(feed, capacity)) {
         return MHD_CONTENT_READER_END_WITH_ERROR;

@@ -213,16 +213,12 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     *request = NULL;
 }
 
-/* Raises the limit on open files as far as it may, and keeps connections from taking those that jobs need. */
-static unsigned claim_connections(void) {
+/* Keeps connections from taking the open files that jobs need. */
+static unsigned count_connections(void) {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     const rlim_t wanted = FILES_RESERVED + LIMIT_CONNECTIONS * FILES_PER_CONNECTION;
-    rlim_t granted = files.rlim_max < wanted ? files.rlim_max : wanted;
-    if (files.rlim_cur < granted) {
-        files.rlim_cur = granted;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    rlim_t granted = files.rlim_cur < wanted ? files.rlim_cur : wanted;
     return (granted > (rlim_t)2 * FILES_RESERVED ? granted - FILES_RESERVED : granted / 2) / FILES_PER_CONNECTION;
 }
 
@@ -286,7 +282,7 @@ api_server *api_start(service *jobs, const http_settings *chosen, int inherited_
         .jobs = jobs,
         .no_auth = chosen->no_auth,
         .uses_tls = wants_tls(chosen),
-        .crowd = REQUEST_CROWD(claim_connections()),
+        .crowd = REQUEST_CROWD(count_connections()),
         .socket.fd = -1,
         .stop_fd = -1,
         .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -1,10 +1,10 @@
 #include "clients/kiln/private_daemon.h"
 
 #include "clients/kiln/terminal.h"
+#include "core/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
@@ -66,21 +66,13 @@ bool private_daemon_start(private_daemon *daemon, const char *devices, address *
     return ok;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status;
-    (void)kind;
-    (void)place;
-    (void)remove(path);
-    return 0;
-}
-
 void private_daemon_stop(private_daemon *daemon) {
     if (daemon->pid > 0) {
         kill(daemon->pid, SIGTERM);
         (void)TEMP_FAILURE_RETRY(waitpid(daemon->pid, NULL, 0));
     }
     if (*daemon->folder) {
-        nftw(daemon->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+        folder_remove(daemon->folder);
     }
     *daemon = (private_daemon){0};
 }

@@ -12,10 +12,7 @@ enum {
 
 static void hash_file(void *files, size_t index) {
     parcel_file *file = ((parcel_file **)files)[index];
-    struct sha256_ctx hash;
-    sha256_init(&hash);
-    sha256_update(&hash, file->bytes.size, file->bytes.data);
-    file->sha256 = digest_finish(&hash);
+    file->sha256 = digest_of(file->bytes);
 }
 
 static bool hash_large_files(parcel *job, size_t *count) {

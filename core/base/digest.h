@@ -1,6 +1,8 @@
 /* SHA-256 digests in lower-case hexadecimal, which name stored files and cache entries. */
 #pragma once
 
+#include "core/base/file.h"
+
 #include <ctype.h>
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
@@ -18,6 +20,19 @@ static inline digest digest_finish(struct sha256_ctx *hash) {
     sha256_digest(hash, sizeof bytes, bytes);
     base16_encode_update(result.hex, sizeof bytes, bytes);
     return result;
+}
+
+static inline digest digest_of(byte_span bytes) {
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    sha256_update(&hash, bytes.size, bytes.data);
+    return digest_finish(&hash);
+}
+
+/* With its end, so that no two lists of texts give the same stream. NULL counts as empty. */
+static inline void digest_add_text(struct sha256_ctx *hash, const char *text) {
+    text = text ? text : "";
+    sha256_update(hash, strlen(text) + 1, (const uint8_t *)text);
 }
 
 /* Its place in a table of this many. */

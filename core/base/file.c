@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,4 +95,19 @@ bool file_sync(const char *path, kiln_error *error) {
         close(fd);
     }
     return ok;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *position) {
+    (void)status;
+    (void)kind;
+    (void)position;
+    (void)remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path) {
+    /* A process that has not yet heard of the removal can add a file behind the walk. */
+    for (int attempt = 0; attempt < 3 && remove(path) != 0 && errno != ENOENT; attempt++) {
+        (void)nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    }
 }

@@ -34,3 +34,6 @@ void file_draft_discard(file_draft *draft);
 bool file_write(const char *path, const byte_span *pieces, size_t piece_count, bool durable, kiln_error *error);
 /* Makes a folder's entries, or a file's contents, survive a power cut. */
 bool file_sync(const char *path, kiln_error *error);
+
+/* Removes a file, or a folder with all in it. What cannot be removed is left. */
+void folder_remove(const char *path);

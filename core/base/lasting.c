@@ -16,6 +16,15 @@ bool lasting_reserve(lasting_list *list, size_t count, size_t size) {
     return items != NULL;
 }
 
+bool lasting_append(lasting_list *list, const void *items, size_t count, size_t size) {
+    if (!lasting_reserve(list, list->count + count, size)) {
+        return false;
+    }
+    void *end = (char *)list->items + list->count * size;
+    list->count += count;
+    return !count || memcpy(end, items, count * size);
+}
+
 bool lasting_copy(lasting_list *list, const void *items, size_t count, size_t size) {
     if (!lasting_reserve(list, count, size)) {
         return false;

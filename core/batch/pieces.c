@@ -20,10 +20,9 @@ static_assert((int)PIECE_SECTION_COUNT <= (int)SECTIONS_MOST, "a piece is one fi
 digest piece_key(const char *kind, const char *first, const char *second, byte_span numbers) {
     struct sha256_ctx hash;
     sha256_init(&hash);
-    const char *texts[] = {kind, first ? first : "", second ? second : ""};
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
-        sha256_update(&hash, strlen(texts[i]) + 1, (const uint8_t *)texts[i]);
-    }
+    digest_add_text(&hash, kind);
+    digest_add_text(&hash, first);
+    digest_add_text(&hash, second);
     sha256_update(&hash, numbers.size, numbers.data);
     return digest_finish(&hash);
 }

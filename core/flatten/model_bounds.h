@@ -2,12 +2,7 @@
 #pragma once
 
 #include "core/base/box.h"
-#include "core/base/limits.h"
 #include "core/import/model.h"
-
-static inline bool point_is_usable(dvec3 p) {
-    return fabs(p.x) <= LIMIT_COORDINATE && fabs(p.y) <= LIMIT_COORDINATE && fabs(p.z) <= LIMIT_COORDINATE;
-}
 
 /* Of the usable vertices that its triangles have, or of all usable ones if it has no triangles or `as_points`. */
 dbox mesh_bounds(const mesh_data *mesh, const affine *placement, bool as_points);

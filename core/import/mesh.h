@@ -5,6 +5,12 @@
 #include "core/base/affine.h"
 #include "core/base/arena.h"
 #include "core/base/file.h"
+#include "core/base/limits.h"
+
+/* False for NaN too. */
+static inline bool point_is_usable(dvec3 p) {
+    return fabs(p.x) <= LIMIT_COORDINATE && fabs(p.y) <= LIMIT_COORDINATE && fabs(p.z) <= LIMIT_COORDINATE;
+}
 
 typedef struct extent_tree extent_tree;
 

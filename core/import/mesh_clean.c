@@ -25,12 +25,8 @@ static dvec3 corner_of(const mesh_data *mesh, size_t triangle, size_t corner) {
     return mesh->positions[mesh->indices[3 * triangle + corner]];
 }
 
-static bool is_within_limit(dvec3 p) {
-    return fabs(p.x) <= LIMIT_COORDINATE && fabs(p.y) <= LIMIT_COORDINATE && fabs(p.z) <= LIMIT_COORDINATE;
-}
-
 static verdict judge(dvec3 a, dvec3 b, dvec3 c) {
-    if (!is_within_limit(a) || !is_within_limit(b) || !is_within_limit(c)) {
+    if (!point_is_usable(a) || !point_is_usable(b) || !point_is_usable(c)) {
         return NOT_FINITE;
     }
     dvec3 normal = dvec3_cross(dvec3_sub(b, a), dvec3_sub(c, a));

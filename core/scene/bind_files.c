@@ -151,10 +151,7 @@ static bool bind_by_digest(binder *b, document_file *file, const char *hex, kiln
 }
 
 void document_bind_embedded(document_file *file) {
-    struct sha256_ctx hash;
-    sha256_init(&hash);
-    sha256_update(&hash, file->embedded.size, file->embedded.data);
-    file->sha256 = digest_finish(&hash);
+    file->sha256 = digest_of(file->embedded);
     file->path = "";
 }
 

@@ -11,9 +11,10 @@
 #define FILMS_APART 2.5 /* In whole films: the first seat's, and the bands of the others, which overlap a little. */
 
 static bool number_in(const char *name, uint32_t *number) {
-    char *end = NULL;
-    *number = (uint32_t)strtoul(name, &end, 10);
-    return end != name && strcmp(end, ".film") == 0;
+    uint64_t found = 0;
+    bool matches = name_is_numbered(name, ".film", &found);
+    *number = (uint32_t)found;
+    return matches;
 }
 
 static int is_film(const struct dirent *entry) {

@@ -1,5 +1,6 @@
 #include "daemon/children/shelver.h"
 
+#include "core/base/lasting.h"
 #include "core/base/parallel.h"
 #include "daemon/store/shelf.h"
 
@@ -22,8 +23,7 @@ typedef struct {
     pthread_t thread;
     pthread_cond_t filled;
     bool has_thread, is_full;
-    uint8_t *record;
-    size_t size, capacity;
+    lasting_list record;
 } hand;
 
 /* Records that are written and not yet synced. */
@@ -63,19 +63,7 @@ static void note_failure(shelver *self, const kiln_error *error) {
 /* ---- Encoding ---- */
 
 static bool append(void *context, const void *data, size_t size, kiln_error *error) {
-    hand *self = context;
-    if (size > self->capacity - self->size) {
-        size_t capacity = self->size + size + self->capacity / 2;
-        uint8_t *grown = realloc(self->record, capacity);
-        if (!grown) {
-            return error_no_memory(error);
-        }
-        self->record = grown;
-        self->capacity = capacity;
-    }
-    memcpy(self->record + self->size, data, size);
-    self->size += size;
-    return true;
+    return lasting_append(&((hand *)context)->record, data, size, 1) || error_no_memory(error);
 }
 
 static bool encode_file(hand *self, result_key key, kiln_error *error) {
@@ -98,16 +86,16 @@ static bool encode(hand *self, kiln_error *error) {
     result_list list = result_list_stored(&order->view, self->frame.number, true);
     list.keys[list.count++] = (result_key){.content = CONTENT_SETTINGS};
     shelf_record head = {.frame = self->frame.number, .count = (uint32_t)list.count};
-    self->size = 0;
+    self->record.count = 0;
     bool ok = append(self, &head, sizeof head, error);
     for (size_t i = 0; ok && i < list.count; i++) {
-        size_t start = self->size;
+        size_t start = self->record.count;
         ok = encode_file(self, list.keys[i], error);
         head.files[i].name = result_name_of(list.keys[i]);
-        head.files[i].size = self->size - start;
+        head.files[i].size = self->record.count - start;
     }
     if (ok) {
-        memcpy(self->record, &head, sizeof head);
+        memcpy(self->record.items, &head, sizeof head);
     }
     return ok || error_prefix(error, "frame %u", self->frame.number);
 }
@@ -121,25 +109,25 @@ static bool store(hand *self, kiln_error *error) {
     if (!ok) {
         return false;
     }
+    const byte_span record = {self->record.items, self->record.count};
     uint64_t offset = all->pack_end;
-    all->pack_end += self->size;
+    all->pack_end += record.size;
     pthread_mutex_unlock(&all->lock);
-    ok = all->job->berth || shelf_write(&all->writer, offset, (byte_span){self->record, self->size}, error);
+    ok = all->job->berth || shelf_write(&all->writer, offset, record, error);
     pthread_mutex_lock(&all->lock);
     while (ok && (all->gathering->count == SHELF_MOST_IN_GROUP || all->gathering->bytes > MOST_HELD_BYTES)) {
         pthread_cond_wait(&all->progressed, &all->lock);
     }
     if (ok) {
         sync_group *group = all->gathering;
-        group->places[group->count] = (shelf_place){self->frame.number, offset, self->size};
+        group->places[group->count] = (shelf_place){self->frame.number, offset, record.size};
         if (all->job->berth) {
-            group->records[group->count] = (byte_span){self->record, self->size};
-            self->record = NULL;
-            self->capacity = 0;
+            group->records[group->count] = record;
+            self->record = (lasting_list){0};
         }
         group->parts[group->count++] = self->frame.part;
-        group->bytes += self->size;
-        all->sound_end = offset + self->size > all->sound_end ? offset + self->size : all->sound_end;
+        group->bytes += record.size;
+        all->sound_end = offset + record.size > all->sound_end ? offset + record.size : all->sound_end;
         pthread_cond_signal(&all->written);
     }
     return ok;
@@ -349,7 +337,7 @@ void shelver_close(shelver *self) {
             pthread_join(each->thread, NULL);
         }
         results_free(&each->frame.results);
-        free(each->record);
+        free(each->record.items);
     }
     if (self->has_committer) {
         pthread_join(self->committer, NULL);

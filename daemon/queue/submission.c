@@ -175,15 +175,10 @@ static bool read_whole(submission *self, error_list *errors) {
     return ok;
 }
 
-static void add_text(struct sha256_ctx *hash, const char *text) {
-    text = text ? text : "";
-    sha256_update(hash, strlen(text) + 1, (const uint8_t *)text);
-}
-
 static void add_uploads(struct sha256_ctx *hash, const submission *self) {
     for (size_t i = 0; i < self->upload_count; i++) {
-        add_text(hash, self->files[i].name);
-        add_text(hash, self->files[i].sha256.hex);
+        digest_add_text(hash, self->files[i].name);
+        digest_add_text(hash, self->files[i].sha256.hex);
     }
 }
 
@@ -191,8 +186,8 @@ static void add_uploads(struct sha256_ctx *hash, const submission *self) {
 static struct sha256_ctx begin_key(const submission *self, const digest *text) {
     struct sha256_ctx hash;
     sha256_init(&hash);
-    add_text(&hash, self->who->user);
-    add_text(&hash, text->hex);
+    digest_add_text(&hash, self->who->user);
+    digest_add_text(&hash, text->hex);
     return hash;
 }
 
@@ -283,8 +278,8 @@ void submission_free(submission *self) {
 digest submission_key(const submission *self) {
     struct sha256_ctx hash;
     sha256_init(&hash);
-    add_text(&hash, access_scope(self->who).visitor);
-    add_text(&hash, self->request->idempotency_key);
+    digest_add_text(&hash, access_scope(self->who).visitor);
+    digest_add_text(&hash, self->request->idempotency_key);
     return digest_finish(&hash);
 }
 
@@ -294,12 +289,12 @@ digest submission_fingerprint(const submission *self) {
     struct sha256_ctx hash;
     sha256_init(&hash);
     sha256_update(&hash, sizeof numbers, (const uint8_t *)numbers);
-    add_text(&hash, self->text_digest.hex);
-    add_text(&hash, request->devices);
-    add_text(&hash, request->channel);
+    digest_add_text(&hash, self->text_digest.hex);
+    digest_add_text(&hash, request->devices);
+    digest_add_text(&hash, request->channel);
     for (size_t i = 0; i < request->override_count; i++) {
-        add_text(&hash, request->overrides[i].key);
-        add_text(&hash, request->overrides[i].value);
+        digest_add_text(&hash, request->overrides[i].key);
+        digest_add_text(&hash, request->overrides[i].value);
     }
     add_uploads(&hash, self);
     return digest_finish(&hash);

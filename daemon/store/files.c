@@ -84,13 +84,6 @@ static void collect_and_unlock(file_store *files, const digest *name) {
     }
 }
 
-digest digest_of(byte_span bytes) {
-    struct sha256_ctx hash;
-    sha256_init(&hash);
-    sha256_update(&hash, bytes.size, bytes.data);
-    return digest_finish(&hash);
-}
-
 void files_open(file_store *files, const char *root, file_standing (*standing)(void *context, const digest *name),
                 void *context) {
     *files = (file_store){.root = root, .standing = standing, .context = context, .lock = PTHREAD_MUTEX_INITIALIZER};

@@ -40,8 +40,6 @@ typedef struct {
     kept_file kept[KEPT_FILE_SLOTS]; /* Some that were held, so that holding them again asks the database nothing. */
 } file_store;
 
-digest digest_of(byte_span bytes);
-
 void files_open(file_store *files, const char *root, file_standing (*standing)(void *context, const digest *name),
                 void *context);
 /* Leaves the files on disk. */

@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,10 +51,20 @@ file_path path_of_preview(const char *root, const job_id *id) {
     return path_in_job(root, id, "preview.png");
 }
 
-file_path path_of_film(const char *root, const job_id *id, unsigned index) {
+file_path path_of_numbered(const char *root, const job_id *id, uint64_t number, const char *ending) {
     char name[32];
-    (void)snprintf(name, sizeof name, "%u.film", index);
+    (void)snprintf(name, sizeof name, "%" PRIu64 "%s", number, ending);
     return path_in_job(root, id, name);
+}
+
+bool name_is_numbered(const char *name, const char *ending, uint64_t *number) {
+    char *end = NULL;
+    *number = strtoull(name, &end, 10);
+    return end != name && strcmp(end, ending) == 0;
+}
+
+file_path path_of_film(const char *root, const job_id *id, unsigned index) {
+    return path_of_numbered(root, id, index, ".film");
 }
 
 uint64_t path_bytes(const char *path) {
@@ -133,21 +143,6 @@ bool folder_furnish(const char *root, kiln_error *error) {
     }
     folder_sweep(path_join(root, "drafts").text, NULL, NULL);
     return file_sync(root, error);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *position) {
-    (void)status;
-    (void)kind;
-    (void)position;
-    (void)remove(path);
-    return 0;
-}
-
-void folder_remove(const char *path) {
-    /* A child that has not yet heard of the removal can add a file behind the walk. */
-    for (int attempt = 0; attempt < 3 && remove(path) != 0 && errno != ENOENT; attempt++) {
-        (void)nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    }
 }
 
 void folder_sweep(const char *path, bool (*keep)(void *context, const char *name), void *context) {

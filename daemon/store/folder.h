@@ -27,6 +27,9 @@ file_path path_of_result(const char *root, const job_id *id, result_key key);
 file_path path_of_preview(const char *root, const job_id *id);
 /* The NPY while it is written, if that begins before the frame is finished. */
 file_path path_of_head(const char *root, const job_id *id);
+/* A job's file such as "7.part", and the number in such a name. */
+file_path path_of_numbered(const char *root, const job_id *id, uint64_t number, const char *ending);
+bool name_is_numbered(const char *name, const char *ending, uint64_t *number);
 file_path path_of_film(const char *root, const job_id *id, unsigned index);
 
 /* Creates the data folder if need be, and gives its absolute path. Returns a descriptor that keeps other daemons out
@@ -38,8 +41,6 @@ bool folder_furnish(const char *root, kiln_error *error);
 
 /* For the owner alone. It may exist already. */
 bool folder_make(const char *path, kiln_error *error);
-/* Removes a file, or a folder with all in it. What cannot be removed is left for the sweep at the next start. */
-void folder_remove(const char *path);
 /* Removes each entry for which `keep` returns false, or every entry if it is NULL. */
 void folder_sweep(const char *path, bool (*keep)(void *context, const char *name), void *context);
 

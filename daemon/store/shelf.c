@@ -43,20 +43,8 @@ static file_path path_of_index(const char *root, const job_id *job) {
     return path_in_job(root, job, "index");
 }
 
-static file_path numbered_path(const char *root, const job_id *job, uint64_t number, const char *ending) {
-    char name[32];
-    (void)snprintf(name, sizeof name, "%" PRIu64 "%s", number, ending);
-    return path_in_job(root, job, name);
-}
-
 file_path path_of_part(const char *root, const job_id *job, uint64_t step) {
-    return numbered_path(root, job, step, ".part");
-}
-
-static bool number_in(const char *name, const char *ending, uint64_t *number) {
-    char *end = NULL;
-    *number = strtoull(name, &end, 10);
-    return end != name && strcmp(end, ending) == 0;
+    return path_of_numbered(root, job, step, ".part");
 }
 
 /* ---- Reading ---- */
@@ -128,7 +116,7 @@ result_status shelf_open(const char *root, const job_id *job, result_key key, re
     if (!is_done(&entry, key.frame)) {
         return RESULT_PENDING;
     }
-    int fd = open(numbered_path(root, job, entry.pack, ".pack").text, O_RDONLY | O_CLOEXEC);
+    int fd = open(path_of_numbered(root, job, entry.pack, ".pack").text, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         cannot_read(error);
         return RESULT_REFUSED;
@@ -157,7 +145,8 @@ static bool is_whole(pack_sizes *known, const index_entry *entry) {
     pack_size *slot = &known->slots[entry->pack % KNOWN_PACKS];
     uint64_t end = entry->offset + entry->size;
     if (slot->pack != entry->pack || slot->bytes < end) {
-        *slot = (pack_size){entry->pack, path_bytes(numbered_path(known->root, known->job, entry->pack, ".pack").text)};
+        *slot =
+            (pack_size){entry->pack, path_bytes(path_of_numbered(known->root, known->job, entry->pack, ".pack").text)};
     }
     return end <= slot->bytes;
 }
@@ -206,10 +195,10 @@ static bool note_file(void *context, const char *name) {
     folder_look *look = context;
     shelf_survey *out = look->out;
     uint64_t number = 0;
-    if (number_in(name, ".pack", &number)) {
+    if (name_is_numbered(name, ".pack", &number)) {
         note_pack(out, (uint32_t)number);
     }
-    if (number_in(name, ".part", &number) && number % look->frame_steps &&
+    if (name_is_numbered(name, ".part", &number) && number % look->frame_steps &&
         !span_list_has(&out->frames, number / look->frame_steps)) {
         step_span found = {number - number % look->frame_steps, number};
         step_span *known = part_of_frame(&out->parts, found.begin);
@@ -225,7 +214,7 @@ static bool note_file(void *context, const char *name) {
 static bool is_current(void *context, const char *name) {
     const span_list *parts = context;
     uint64_t step = 0;
-    return !number_in(name, ".part", &step) || (span_list_has(parts, step - 1) && !span_list_has(parts, step));
+    return !name_is_numbered(name, ".part", &step) || (span_list_has(parts, step - 1) && !span_list_has(parts, step));
 }
 
 bool shelf_look(const char *root, const job_id *job, uint64_t frame_steps, bool tidies, shelf_survey *out,
@@ -271,7 +260,8 @@ static bool write_at(int fd, uint64_t offset, const void *data, size_t size, kil
 bool shelf_writer_open(shelf_writer *self, const char *root, const job_id *job, uint32_t pack, const char model[128],
                        bool durable, kiln_error *error) {
     *self = (shelf_writer){.index_fd = -1, .pack = pack, .durable = durable};
-    self->pack_fd = open(numbered_path(root, job, pack, ".pack").text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    self->pack_fd =
+        open(path_of_numbered(root, job, pack, ".pack").text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (self->pack_fd >= 0) {
         self->index_fd = open(path_of_index(root, job).text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     }

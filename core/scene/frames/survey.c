@@ -73,10 +73,8 @@ static void hash_value(struct sha256_ctx *hash, const cJSON *top) {
         }
         const double head[] = {(double)depth, item->type & 0xff, item->valuedouble};
         sha256_update(hash, sizeof head, (const uint8_t *)head);
-        const char *texts[] = {item->string ? item->string : "", item->valuestring ? item->valuestring : ""};
-        for (size_t i = 0; i < 2; i++) {
-            sha256_update(hash, strlen(texts[i]) + 1, (const uint8_t *)texts[i]);
-        }
+        digest_add_text(hash, item->string);
+        digest_add_text(hash, item->valuestring);
         const cJSON *next = depth ? item->next : NULL;
         if (item->child) {
             resume[depth++] = next;
@@ -115,7 +113,7 @@ static void hash_stocked(frame_source *source, const cJSON *change) {
     for (const cJSON *object = objects ? objects->child : NULL; object; object = object->next) {
         for (const cJSON *member = object->child; member; member = member->next) {
             if (!skips_poses || (strcmp(member->string, "transform") != 0 && strcmp(member->string, "motion") != 0)) {
-                sha256_update(hash, strlen(object->string) + 1, (const uint8_t *)object->string);
+                digest_add_text(hash, object->string);
                 hash_value(hash, member);
                 has_any = true;
             }
@@ -125,7 +123,7 @@ static void hash_stocked(frame_source *source, const cJSON *change) {
         kiln_error place = {0};
         frame_name(source, &place);
         sha256_update(hash, sizeof source->number, (const uint8_t *)&source->number);
-        sha256_update(hash, strlen(place.message) + 1, (const uint8_t *)place.message);
+        digest_add_text(hash, place.message);
     }
 }
 

@@ -159,16 +159,11 @@ char *reader_strdup(reader *r, const char *text) {
 }
 
 void *reader_grow(reader *r, void *items, size_t count, size_t *capacity, size_t size) {
-    if (count < *capacity) {
-        return items;
+    void *grown = arena_grow(&r->document->memory, items, count, capacity, size);
+    if (!grown) {
+        reader_no_memory(r);
     }
-    size_t larger = 2 * count + 8;
-    void *copy = reader_alloc(r, larger, size);
-    if (!copy) {
-        return NULL;
-    }
-    *capacity = larger;
-    return count ? memcpy(copy, items, count * size) : copy;
+    return grown;
 }
 
 cJSON *reader_write_default(reader *r, cJSON *object, const char *key, const cJSON *value) {

@@ -215,7 +215,7 @@ static void the_query_overrides_render(void **state) {
     }
 }
 
-static digest digest_of(const char *text) {
+static digest digest_of_scene(const char *text) {
     job_document *document = must_parse(text);
     digest result = document_scene_digest(document);
     document_free(document);
@@ -224,15 +224,15 @@ static digest digest_of(const char *text) {
 
 static void the_digest_ignores_the_view_and_the_spelling(void **state) {
     (void)state;
-    digest plain = digest_of("{`objects`: [{`type`: `sphere`}]}");
-    digest other = digest_of("{`name`: `x`, `metadata`: 1, `render`: {`seed`: 2}, `camera`: {`fov`: 9},"
-                             " `objects`: [{`radius`: 10e-1, `center`: [-0.0, 0, 0], `type`: `sphere`}]}");
+    digest plain = digest_of_scene("{`objects`: [{`type`: `sphere`}]}");
+    digest other = digest_of_scene("{`name`: `x`, `metadata`: 1, `render`: {`seed`: 2}, `camera`: {`fov`: 9},"
+                                   " `objects`: [{`radius`: 10e-1, `center`: [-0.0, 0, 0], `type`: `sphere`}]}");
     assert_string_equal(plain.hex, other.hex);
 }
 
 static void the_digest_covers_every_number_of_the_scene(void **state) {
     (void)state;
-    digest original = digest_of(EVERY_KEY);
+    digest original = digest_of_scene(EVERY_KEY);
     char text[sizeof EVERY_KEY];
     size_t changes = 0;
     for (size_t i = strstr(EVERY_KEY, "`environment`") - EVERY_KEY; EVERY_KEY[i]; i++) {
