@@ -7,8 +7,6 @@
 #include "core/scene/read/values.h"
 #include "daemon/service/drake.h"
 
-#include <string.h>
-
 /* A simulation asks for many images a second, and never for one twice. */
 #define DEFAULT_LIFETIME (30 * USEC_PER_SECOND)
 

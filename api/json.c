@@ -111,7 +111,7 @@ static void put_passes(cJSON *object, const job_snapshot *job) {
     put(object, "formats", formats ? formats : cJSON_CreateNull());
 }
 
-cJSON *json_job(const exchange *call, const job_snapshot *job) {
+static cJSON *json_job(const exchange *call, const job_snapshot *job) {
     cJSON *devices = cJSON_CreateArray();
     for (size_t i = 0; i < job->device_count; i++) {
         append(devices, cJSON_CreateString(job->devices[i]));

@@ -6,7 +6,6 @@
 #include <cJSON.h>
 
 /* These three have links, which are signed for the request's caller. */
-cJSON *json_job(const exchange *call, const job_snapshot *job);
 cJSON *json_job_with_scores(const exchange *call, const job_snapshot *job, const job_scores *scores);
 cJSON *json_job_page(const exchange *call, const job_page *page);
 cJSON *json_event(const exchange *call, const job_event *event);

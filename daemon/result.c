@@ -43,13 +43,13 @@ static bool has_facts(const job_view *view) {
     return !view->formulas.count;
 }
 
-result_list result_list_stored(const job_view *view, uint32_t frame, bool with_png) {
+result_list result_list_stored(const job_view *view, uint32_t frame) {
     const render_settings *render = &view->render;
     result_list list = {0};
     for (pass_kind pass = 0; pass < PASS_COUNT; pass++) {
         if (passes_have(render_passes(render), pass)) {
             list.keys[list.count++] = result_source(render, frame, pass);
-            if (with_png && pass == PASS_COLOR && render->formats[pass] == FORMAT_NPY) {
+            if (pass == PASS_COLOR && render->formats[pass] == FORMAT_NPY) {
                 list.keys[list.count++] = (result_key){.frame = frame, .format = FORMAT_PNG};
             }
         }
@@ -69,7 +69,7 @@ static uint64_t png_divisor(pass_kind pass) {
 }
 
 uint64_t result_stored_bytes(const job_view *view) {
-    result_list list = result_list_stored(view, 0, true);
+    result_list list = result_list_stored(view, 0);
     uint64_t bytes = FACTS_BYTES;
     for (const result_key *key = list.keys; key < list.keys + list.count && key->content == CONTENT_PASS; key++) {
         picture shape = results_shape(&view->render, key->pass);

@@ -60,7 +60,7 @@ bool result_equals(result_key a, result_key b);
 /* The file that is stored of a pass, from which any others are made. */
 result_key result_source(const render_settings *render, uint32_t frame, pass_kind pass);
 /* What users can fetch of a frame as soon as it is done, with any facts last. */
-result_list result_list_stored(const job_view *view, uint32_t frame, bool with_png);
+result_list result_list_stored(const job_view *view, uint32_t frame);
 /* About what those take. */
 uint64_t result_stored_bytes(const job_view *view);
 

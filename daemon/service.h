@@ -194,7 +194,7 @@ bool service_patch(service *daemon, const caller *who, const char *id, const job
 bool service_pause(service *daemon, const caller *who, const char *id, kiln_error *error);
 bool service_resume(service *daemon, const caller *who, const char *id, kiln_error *error);
 /* The job ends a moment later, once that and what it has rendered are stored: await it with
- * service_watch_end. A job that has ended stays as it is, which is no error. */
+ * service_watch_frame. A job that has ended stays as it is, which is no error. */
 bool service_cancel(service *daemon, const caller *who, const char *id, kiln_error *error);
 /* Stops the job if need be, and removes it with its files. Slow. */
 bool service_delete(service *daemon, const caller *who, const char *id, kiln_error *error);
@@ -217,9 +217,8 @@ struct job_watch {
     result_key key;
 };
 
-/* Notifies when the job has ended, or at once if `who` cannot see it. */
-void service_watch_end(service *daemon, const caller *who, const char *id, job_watch *watch);
-/* The same, but also once this frame of a batch is done. */
+/* Notifies when the job has ended or this frame of a batch is done, or at once if `who` cannot see the job. UINT32_MAX
+ * waits for the end alone. */
 void service_watch_frame(service *daemon, const caller *who, const char *id, uint32_t frame, job_watch *watch);
 /* True if the watch was still waiting. Either way, `notify` is not running on return and will not be called. */
 bool service_unwatch(service *daemon, job_watch *watch);

@@ -50,8 +50,7 @@ struct row_gate;
 bool picture_follow_with_png(const picture *image, struct row_gate *gate, const render_settings *render,
                              const byte_sink *out, kiln_error *error);
 
-/* These two write a colour pass as results_write does. */
-bool picture_write_npy(const picture *image, const char *path, bool durable, kiln_error *error);
+/* Writes a colour pass as results_write does. */
 bool picture_write_png(const picture *image, const render_settings *render, const char *path, bool durable,
                        kiln_error *error);
 /* A PNG at most `width` across, in the proportions of the render, of which `image` may be a smaller copy. */

@@ -71,14 +71,14 @@ static size_t name_channels(const picture *image, pass_kind pass, bool as_layer,
     return image->channels;
 }
 
-bool results_encode_layers(const frame_results *results, unsigned threads, const byte_sink *out, kiln_error *error) {
+bool results_encode_layers(const frame_results *results, const byte_sink *out, kiln_error *error) {
     exr_channel channels[4 * PASS_COUNT];
     size_t count = 0;
     for (pass_kind pass = 0; pass < PASS_COUNT; pass++) {
         const picture *image = &results->pictures[pass];
         count += image->pixels ? name_channels(image, pass, pass != PASS_COLOR, &channels[count]) : 0;
     }
-    return count ? exr_encode(channels, count, threads, out, error)
+    return count ? exr_encode(channels, count, 0, out, error)
                  : error_set(error, ERROR_NOT_FOUND, "the frame has no passes to make an EXR of");
 }
 
@@ -113,11 +113,6 @@ bool results_write(const frame_results *results, const render_settings *render, 
               file_draft_commit(&draft, path, durable, error);
     file_draft_discard(&draft);
     return ok;
-}
-
-bool picture_write_npy(const picture *image, const char *path, bool durable, kiln_error *error) {
-    return results_write(&(frame_results){.pictures[PASS_COLOR] = *image}, &UNCHANGED, PASS_COLOR, FORMAT_NPY, path,
-                         durable, error);
 }
 
 bool picture_write_png(const picture *image, const render_settings *render, const char *path, bool durable,

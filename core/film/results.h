@@ -41,7 +41,7 @@ uint64_t results_file_bytes(const picture *shape, pass_kind pass, image_format f
 bool results_encode(const frame_results *results, const render_settings *render, pass_kind pass, image_format format,
                     unsigned threads, const byte_sink *out, kiln_error *error);
 /* One EXR with a layer for each pass that it has. */
-bool results_encode_layers(const frame_results *results, unsigned threads, const byte_sink *out, kiln_error *error);
+bool results_encode_layers(const frame_results *results, const byte_sink *out, kiln_error *error);
 /* frame.json, for the frame of this number. */
 bool results_encode_facts(const frame_results *results, const render_settings *render, uint32_t frame,
                           const byte_sink *out, kiln_error *error);

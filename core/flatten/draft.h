@@ -189,10 +189,8 @@ void draft_close_files(scene_draft *draft);
 bool draft_import_image(const scene_draft *draft, uint32_t file, arena *memory, image_data *out, kiln_error *error);
 
 size_t draft_copy_count(const scene_draft *draft, size_t object);
-/* From the space of the object's shape to that of the flat scene: the next, its `transform`, and the one after. */
+/* From the space of the object's shape to that of the flat scene. */
 affine draft_placement(const scene_draft *draft, size_t object, size_t copy);
-affine draft_before_transform(const scene_draft *draft, size_t object, size_t copy);
-affine draft_after_transform(const scene_draft *draft, size_t object, size_t copy);
 /* Exact for the sphere, and the box around the shape's transformed box for any other. */
 dbox draft_shape_bounds(const scene_draft *draft, uint32_t shape_index, const affine *placement);
 

@@ -1,4 +1,5 @@
-/* Builds the 4-to-1 pyramid of core/kernel/pyramid.h. */
+/* Builds the 4-to-1 pyramid of core/kernel/pyramid.h at any size. A kernel builds its small squares itself, unrolled
+ * so that they stay in registers. */
 #pragma once
 
 #include "core/kernel/pyramid.h"

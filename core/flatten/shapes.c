@@ -224,7 +224,7 @@ size_t draft_copy_count(const scene_draft *draft, size_t object) {
     return object_copy_count(spec) * (object_has_mesh(spec) && spec->mesh.placements ? spec->mesh.placement_count : 1);
 }
 
-affine draft_before_transform(const scene_draft *draft, size_t object, size_t copy) {
+static affine before_transform(const scene_draft *draft, size_t object, size_t copy) {
     const object_spec *spec = &draft->document->objects[object];
     switch (spec->type) {
     case OBJECT_SPHERE: {
@@ -246,7 +246,7 @@ affine draft_before_transform(const scene_draft *draft, size_t object, size_t co
     }
 }
 
-affine draft_after_transform(const scene_draft *draft, size_t object, size_t copy) {
+static affine after_transform(const scene_draft *draft, size_t object, size_t copy) {
     const object_spec *spec = &draft->document->objects[object];
     affine result = spec->instances ? spec->instances[copy % spec->instance_count] : AFFINE_IDENTITY;
     result.m[0][3] -= draft->summary.origin.x;
@@ -256,8 +256,8 @@ affine draft_after_transform(const scene_draft *draft, size_t object, size_t cop
 }
 
 affine draft_placement(const scene_draft *draft, size_t object, size_t copy) {
-    affine before = draft_before_transform(draft, object, copy);
-    affine after = draft_after_transform(draft, object, copy);
+    affine before = before_transform(draft, object, copy);
+    affine after = after_transform(draft, object, copy);
     affine placed = affine_then(&before, &draft->document->objects[object].transform);
     return affine_then(&placed, &after);
 }

@@ -4,7 +4,6 @@
 #include <archive_entry.h>
 #include <fnmatch.h>
 #include <locale.h>
-#include <string.h>
 
 enum {
     PIECE_BYTES = 64 << 10,

@@ -25,7 +25,7 @@ typedef struct {
 row_stops picture_head_stops(const begin_order *order, step_span lease);
 /* This many rows have all their samples. A failure only leaves the files unbegun. */
 void picture_head_extend(picture_head *self, const seat_job *job, device_render *render, uint32_t rows);
-/* For begun files. Adds the other rows, and does all that picture_store would. */
+/* For begun files. Adds the other rows, and does all that stored_results_put_color would. */
 bool picture_head_finish(picture_head *self, device_render *render, kiln_error *error);
 /* Removes files that were not finished. Call it before the render is resolved in any other way. */
 void picture_head_close(picture_head *self);

@@ -57,7 +57,7 @@ static bool paint_from_films(const char *root, const convert_order *order, const
     if (order->task == CONVERT_PREVIEW) {
         ok = ok && picture_write_preview(&image, render, order->preview_width, path_of_preview(root, job).text, error);
     } else {
-        ok = ok && picture_store(root, &order->target, render, pixels, error);
+        ok = ok && stored_results_put_color(root, &order->target, render, &image, error);
     }
     background_await(&joined.writer);
     if (joined.is_written || (ok && order->task == CONVERT_MERGE && !order->target.durable)) {

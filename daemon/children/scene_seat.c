@@ -150,9 +150,10 @@ static bool store_picture(seat_job *job, device_render *source, kiln_error *erro
     picture_head *head = &((scene_state *)job->state)->head;
     const render_settings *render = &job->order.view.render;
     picture image;
-    job->stored_picture = head->job ? picture_head_finish(head, source, error)
-                                    : device_render_resolve(source, render->width, &image, error) &&
-                                          picture_store(job->root, &job->order.target, render, image.pixels, error);
+    job->stored_picture = head->job
+                              ? picture_head_finish(head, source, error)
+                              : device_render_resolve(source, render->width, &image, error) &&
+                                    stored_results_put_color(job->root, &job->order.target, render, &image, error);
     return job->stored_picture;
 }
 

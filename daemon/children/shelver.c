@@ -83,7 +83,7 @@ static bool encode_file(hand *self, result_key key, kiln_error *error) {
 
 static bool encode(hand *self, kiln_error *error) {
     const begin_order *order = &self->owner->job->order;
-    result_list list = result_list_stored(&order->view, self->frame.number, true);
+    result_list list = result_list_stored(&order->view, self->frame.number);
     list.keys[list.count++] = (result_key){.content = CONTENT_SETTINGS};
     shelf_record head = {.frame = self->frame.number, .count = (uint32_t)list.count};
     self->record.count = 0;

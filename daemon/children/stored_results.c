@@ -26,7 +26,7 @@ static bool write_result(const char *root, const job_id *job, result_key key, co
     const byte_sink sink = sink_of_draft(&draft);
     bool ok = file_draft_open(&draft, path.text, error) &&
               (key.content == CONTENT_FACTS ? results_encode_facts(results, render, key.frame, &sink, error)
-                                            : results_encode_layers(results, 0, &sink, error)) &&
+                                            : results_encode_layers(results, &sink, error)) &&
               file_draft_commit(&draft, path.text, durable, error);
     file_draft_discard(&draft);
     return ok;
@@ -53,12 +53,6 @@ bool stored_results_put_color(const char *root, const picture_target *target, co
            (source.format != FORMAT_NPY || !target->with_png ||
             write_result(root, &target->job, RESULT_PNG, &results, render, target->durable, error)) &&
            (!target->durable || file_sync(path_join(root, "jobs").text, error));
-}
-
-bool picture_store(const char *root, const picture_target *target, const render_settings *render, const float *pixels,
-                   kiln_error *error) {
-    const picture image = {render->width, render->height, render_channels(render), pixels, PIXEL_FLOAT32};
-    return stored_results_put_color(root, target, render, &image, error);
 }
 
 bool stored_results_put_data(const char *root, const picture_target *target, const render_settings *render,

@@ -4,10 +4,7 @@
 #include "core/film/results.h"
 #include "daemon/children/protocol.h"
 
-/* Stores resolved pixels as a single frame's colour, for workers and converters. */
-bool picture_store(const char *root, const picture_target *target, const render_settings *render, const float *pixels,
-                   kiln_error *error);
-/* The same for a picture of any shape and type. */
+/* Stores a picture as a single frame's colour, for workers and converters. */
 bool stored_results_put_color(const char *root, const picture_target *target, const render_settings *render,
                               const picture *image, kiln_error *error);
 /* Its first step for an NPY: removing the formats of fewer samples that a job has if it has rendered on. */

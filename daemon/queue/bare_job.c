@@ -5,7 +5,6 @@
 #include "core/scene/paths.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #define MODEL_NAMES "*.@(glb|gltf|obj|ply|stl)"

@@ -154,7 +154,7 @@ static job_entry *load(service *daemon, const job_id *id, kiln_error *error) {
     return job;
 }
 
-job_entry *jobs_hold(service *daemon, const job_id *id, kiln_error *error) {
+static job_entry *jobs_hold(service *daemon, const job_id *id, kiln_error *error) {
     job_entry *job = find_any(daemon, id);
     if (!job) {
         return load(daemon, id, error);

@@ -24,7 +24,6 @@ job_entry *jobs_find(service *daemon, const job_id *id);
 /* Whether the job's row, if it has one, is out of date. */
 bool jobs_is_recent(service *daemon, const job_id *id);
 /* These hold a job, which they read from the database if need be. */
-job_entry *jobs_hold(service *daemon, const job_id *id, kiln_error *error);
 /* The first that a search of the reader finds. */
 job_entry *jobs_hold_first(service *daemon, sqlite3_stmt *rows, kiln_error *error);
 /* For a caller who is at least of this kind and may see it. `id` is text from the user. */

@@ -19,10 +19,6 @@ bool service_get_job(service *daemon, const caller *who, const char *id, arena *
     return ok;
 }
 
-void service_watch_end(service *daemon, const caller *who, const char *id, job_watch *watch) {
-    service_watch_frame(daemon, who, id, UINT32_MAX, watch);
-}
-
 void service_watch_frame(service *daemon, const caller *who, const char *id, uint32_t frame, job_watch *watch) {
     kiln_error error;
     watch->key.frame = frame;

@@ -110,7 +110,7 @@ bool service_list_results(service *daemon, const caller *who, const char *id, ui
             out->keys[out->count++] = key;
         }
     }
-    const result_list stored = result_list_stored(&job.view, 0, true);
+    const result_list stored = result_list_stored(&job.view, 0);
     for (const result_key *key = stored.keys; key < stored.keys + stored.count; key++) {
         if (key->content == CONTENT_FACTS || (!format && passes_have(passes, key->pass))) {
             out->keys[out->count++] = *key;

@@ -5,7 +5,6 @@
 #include "core/import/model_formats.h"
 
 #include <meshoptimizer.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {

@@ -1,8 +1,6 @@
 /* Turns the change in hand into a document. */
 #include "core/scene/frames/source.h"
 
-#include <string.h>
-
 /* A frame's own data: URIs were not there when the batch was bound. */
 static bool show_frame(frame_source *source) {
     job_document *frame = &source->frame;

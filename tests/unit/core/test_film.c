@@ -1,6 +1,7 @@
 #include "core/base/srgb.h"
 #include "core/film/film.h"
 #include "core/film/picture.h"
+#include "core/film/results.h"
 
 #include <glob.h>
 #include <png.h>
@@ -109,7 +110,8 @@ static void npy_has_the_header_that_numpy_writes(void **state) {
     picture image = make_picture(5, 2, 4, true);
     byte_span file;
     picture view;
-    assert_true(picture_write_npy(&image, "out.npy", false, &error));
+    assert_true(results_write(&(frame_results){.pictures[PASS_COLOR] = image}, &clipped, PASS_COLOR, FORMAT_NPY,
+                              "out.npy", false, &error));
     assert_true(file_map("out.npy", &file, &error));
     const char header[] = "\x93NUMPY\x01\0v\0{'descr': '<f4', 'fortran_order': False, 'shape': (2, 5, 4), }  ";
     assert_memory_equal(file.data, header, sizeof header - 1);

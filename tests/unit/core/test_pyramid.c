@@ -53,6 +53,23 @@ static void every_cell_is_the_sum_of_the_weights_under_it(void **state) {
     }
 }
 
+static void the_kernels_builder_gives_the_same_blocks(void **state) {
+    (void)state;
+    enum {
+        SIDE = 8
+    };
+    float weights[SIDE * SIDE];
+    for (uint32_t i = 0; i < COUNT(weights); i++) {
+        weights[i] = weight_at(NULL, i % SIDE, i / SIDE);
+    }
+    vec4 blocks[(SIDE * SIDE - 1) / 3];
+    pyramid_fill_small(blocks, weights, SIDE);
+    weighted_grid grid = grid_of((uint32_t[]){SIDE, SIDE});
+    assert_int_equal(pyramid_block_count(SIDE, SIDE), COUNT(blocks));
+    assert_memory_equal(blocks, grid.blocks, sizeof blocks);
+    test_free(grid.blocks);
+}
+
 /* Returns the index of a quarter of a cell, so that what is left of the numbers is tested too. */
 static size_t pick_quarter(const weighted_grid *grid, vec2 u) {
     pyramid_cell cell = pyramid_pick(grid->blocks, grid->width, grid->height, u);
@@ -89,6 +106,7 @@ static void cells_are_picked_by_weight(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_cell_is_the_sum_of_the_weights_under_it),
+        cmocka_unit_test(the_kernels_builder_gives_the_same_blocks),
         cmocka_unit_test(cells_are_picked_by_weight),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -204,7 +204,7 @@ static void await_watch(const job_watch *watch) {
 
 job_snapshot await_end(fixture *test, const char *id) {
     job_watch *watch = new_watch(test);
-    service_watch_end(test->daemon, &test->who, id, watch);
+    service_watch_frame(test->daemon, &test->who, id, UINT32_MAX, watch);
     await_watch(watch);
     return get_job(test, id);
 }

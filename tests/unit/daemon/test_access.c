@@ -103,7 +103,7 @@ static void anothers_job_is_not_found_by_any_call(void **state) {
                        ERROR_NOT_FOUND);
         service_preview(daemon, &bob, id, &watch);
         assert_int_equal(watch.error.code, ERROR_NOT_FOUND);
-        service_watch_end(daemon, &bob, id, &watch);
+        service_watch_frame(daemon, &bob, id, UINT32_MAX, &watch);
         assert_false(service_unwatch(daemon, &watch));
     }
     assert_int_equal(list_jobs(test, (job_query){.limit = 9}).count, 0);
