@@ -1,5 +1,6 @@
 """Results by frame, pass and format, one at a time and in archives."""
 
+import http.client
 import io
 import json
 import re
@@ -146,10 +147,15 @@ def test_an_archive_leaves_out_what_a_single_job_never_made(daemon):
     client = daemon.client
     stopped = client.submit(SINGLE, samples=1 << 20)
     client.act(stopped, "cancel")
-    done = finished(client, scenes.BALL)["id"]
-    for job_id in (stopped, done):
-        client.wait(job_id)
-        for name in ("depth.npy", "object_id.npy", "frame.json"):
-            (daemon.data / "jobs" / job_id / name).unlink(missing_ok=True)
-        archive = zipfile.ZipFile(io.BytesIO(client.get(f"/v1/jobs/{job_id}/archive.zip").expect(200).body))
-        assert archive.namelist() == ["color/000000.npy", "color/000000.png"]
+    client.wait(stopped)
+    for name in ("depth.npy", "object_id.npy", "frame.json"):
+        (daemon.data / "jobs" / stopped / name).unlink(missing_ok=True)
+    archive = zipfile.ZipFile(io.BytesIO(client.get(f"/v1/jobs/{stopped}/archive.zip").expect(200).body))
+    assert archive.namelist() == ["color/000000.npy", "color/000000.png"]
+
+
+def test_an_archive_of_a_done_job_that_has_lost_a_file_is_cut_off(daemon):
+    done = finished(daemon.client, scenes.BALL)["id"]
+    (daemon.data / "jobs" / done / "frame.json").unlink()
+    with pytest.raises(http.client.IncompleteRead):
+        daemon.client.get(f"/v1/jobs/{done}/archive.zip")
