@@ -96,9 +96,8 @@ def lay_out(folder, daemon):
     (folder / "build").mkdir()
     (folder / "build/bin").symlink_to(KILND.parent)
     write(folder, {name: contents for name, contents in READERS_FILES.items() if not (folder / name).exists()})
-    for data in ".local/state/raykiln", "kiln-data":
-        (folder / data).mkdir(parents=True)
-        shutil.copy(daemon.data / "admin.token", folder / data)
+    (folder / ".local/state/raykiln").mkdir(parents=True)
+    shutil.copy(daemon.data / "admin.token", folder / ".local/state/raykiln")
 
 
 def script_of(blocks):
