@@ -1,5 +1,5 @@
-/* One part of scan lines, in blocks of 16 under ZIP compression. The C interface of OpenEXR 2, which Ubuntu 22.04 has,
- * writes only half-float RGBA, so the file is laid out here and ISA-L deflates the blocks. */
+/* One part of scan lines, in blocks of 16 under ZIP compression. The file is laid out here so that ISA-L can deflate
+ * the blocks: OpenEXR 3.1's own writer uses zlib, and takes ten times the processor time for a file 2% smaller. */
 #include "core/film/exr.h"
 
 #include "core/base/parallel.h"

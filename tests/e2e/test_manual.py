@@ -203,3 +203,11 @@ def test_every_link_leads_to_a_file_or_a_heading():
             if not target.exists() or (anchor and anchor not in anchors_of(target)):
                 broken.append(f"{page.relative_to(ROOT)}: {link}")
     assert not broken
+
+
+@pytest.mark.skipif(not (ROOT / "dev").exists(), reason="a bundle has no sources")
+def test_every_source_that_a_page_names_exists():
+    text = "".join(page.read_text() for page in PAGES)
+    paths = re.findall(r"`((?:api|clients|core|daemon|systemd|tests)/[\w/.]+)`", text)
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
