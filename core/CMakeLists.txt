@@ -20,17 +20,21 @@ target_compile_options(kiln_core PUBLIC $<$<COMPILE_LANGUAGE:C>:-fno-math-errno>
 set_source_files_properties(film/tonemap.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math) # Lets its loops vectorise.
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    set(cpu_builds device/cpu/paths.c device/cpu/tree.c device/cpu/walk.c) # See device/cpu/builds.h.
+    set(cpu_builds device/cpu/groups.c device/cpu/paths.c device/cpu/tree.c device/cpu/walk.c) # See device/cpu/builds.h.
     set_source_files_properties(${cpu_builds} device/cpu/guides.c device/cpu/passes.c
         PROPERTIES COMPILE_OPTIONS -msse4.2) # Inlines floorf.
-    add_library(kiln_core_avx2 OBJECT ${cpu_builds})
-    target_compile_definitions(kiln_core_avx2 PRIVATE CPU_BUILD_AVX2)
-    target_compile_options(kiln_core_avx2 PRIVATE -march=x86-64-v3 -fno-math-errno)
-    target_sources(kiln_core PRIVATE $<TARGET_OBJECTS:kiln_core_avx2>)
+    set(avx2_options -march=x86-64-v3)
+    set(avx512_options -march=x86-64-v4 -mprefer-vector-width=512)
+    foreach(build avx2 avx512)
+        add_library(kiln_core_${build} OBJECT ${cpu_builds})
+        target_compile_definitions(kiln_core_${build} PRIVATE CPU_BUILD_${build})
+        target_compile_options(kiln_core_${build} PRIVATE ${${build}_options} -fno-math-errno)
+        target_sources(kiln_core PRIVATE $<TARGET_OBJECTS:kiln_core_${build}>)
+    endforeach()
 endif()
-set_property(SOURCE device/cpu/walk.c APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd -fno-trapping-math)
+set_property(SOURCE device/cpu/groups.c device/cpu/walk.c APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd -fno-trapping-math)
 # Packing three floats into a register costs the kernel more than it saves.
-set_property(SOURCE device/cpu/paths.c APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize -fno-trapping-math)
+set_property(SOURCE device/cpu/groups.c device/cpu/paths.c APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize -fno-trapping-math)
 if(RAYKILN_HAS_CUDA)
     target_include_directories(kiln_core SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
     target_compile_options(kiln_core PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--use_fast_math;-lineinfo;--threads=0>"

@@ -10,8 +10,8 @@ typedef struct {
     vec3 target;    /* Where the shadow ray ends, unless the light is distant. */
     rgb radiance;   /* Irradiance for a light of no size. */
     float pdf;      /* By solid angle, or a plain chance for a light of no size. 0 if nothing was sampled. */
-    bool is_distant;
-    bool has_size; /* A scattered ray could hit it too. */
+    flag is_distant;
+    flag has_size; /* A scattered ray could hit it too. */
 } light_sample;
 
 KERNEL_FN float flat_emitter_pdf(const emitter *light, vec3 direction, float distance) {

@@ -29,7 +29,7 @@ typedef struct {
     float near, far;  /* Along the axis, or 0. Only the kernels with FEATURE_MOTION heed `far`. */
     const number_row *numbers;
     steering_view steering;
-    bool is_parallel;
+    uint32_t is_parallel; /* As wide as a SIMD lane, like a `flag`. */
     bool gaussian_filter;
     bool keeps_coverage;
 } frame_view;
@@ -62,14 +62,19 @@ KERNEL_FN float frame_depth_along(const frame_view *frame, ray r, float t, float
     return v3_dot(v3_sub(r.origin, eye.origin), axis) + t * v3_dot(r.direction, axis);
 }
 
-/* `offset` is from the pixel's centre, and `u_lens` is (0.5, 0.5) for the middle of the lens. */
-KERNEL_FN ray frame_ray_through(const frame_view *frame, uint32_t pixel, vec2 offset, vec2 u_lens, float time) {
-    camera now = frame_camera(frame, time);
-    const camera *eye = &now;
+/* In pixels from the middle of the picture. */
+KERNEL_FN vec2 frame_pixel_center(const frame_view *frame, uint32_t pixel) {
     uint32_t row = pixel / frame->width;
     uint32_t column = pixel - row * frame->width;
-    float x = (float)column - (float)(frame->width - 1) / 2 + offset.x;
-    float y = (float)row - (float)(frame->height - 1) / 2 + offset.y;
+    return v2((float)column - (float)(frame->width - 1) / 2, (float)row - (float)(frame->height - 1) / 2);
+}
+
+/* `offset` is from a pixel's centre, and `u_lens` is (0.5, 0.5) for the middle of the lens. */
+KERNEL_FN ray frame_ray_through(const frame_view *frame, vec2 center, vec2 offset, vec2 u_lens, float time) {
+    camera now = frame_camera(frame, time);
+    const camera *eye = &now;
+    float x = center.x + offset.x;
+    float y = center.y + offset.y;
     vec3 moved =
         v3_step(v3_step(frame->is_parallel ? eye->origin : eye->forward, eye->pixel_right, x), eye->pixel_down, y);
     ray result = {frame->is_parallel ? moved : eye->origin, frame->is_parallel ? eye->forward : moved};
@@ -85,7 +90,11 @@ KERNEL_FN ray frame_ray_through(const frame_view *frame, uint32_t pixel, vec2 of
 }
 
 /* The filter is applied by sampling it, so that each sample belongs to one pixel. */
+KERNEL_FN vec2 filter_offset(bool is_gaussian, vec2 u) {
+    return is_gaussian ? warp_gaussian(u, 0.5f, 4) : v2(u.x - 0.5f, u.y - 0.5f);
+}
+
 KERNEL_FN ray frame_camera_ray(const frame_view *frame, uint32_t pixel, sample_set u, float time) {
-    vec2 offset = frame->gaussian_filter ? warp_gaussian(u.first, 0.5f, 4) : v2(u.first.x - 0.5f, u.first.y - 0.5f);
-    return frame_ray_through(frame, pixel, offset, u.second, time);
+    return frame_ray_through(frame, frame_pixel_center(frame, pixel), filter_offset(frame->gaussian_filter, u.first),
+                             u.second, time);
 }

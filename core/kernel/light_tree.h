@@ -31,45 +31,68 @@ KERNEL_FN float light_node_importance(light_node node, const receiver *at) {
 typedef struct {
     float importances[4]; /* By the next two bits of a trail. */
     uint32_t children[4];
-    float total;
 } light_fork;
+
+/* The index of a fork's node `i`, whose parent has this `child`. A parent that is a leaf stands for itself. */
+KERNEL_FN uint32_t light_fork_node(uint32_t parent, uint32_t child, int i) {
+    return child & LIGHT_LEAF ? parent : child + i / 2;
+}
+
+KERNEL_FN void light_fork_weigh(light_fork *fork, int i, uint32_t parents_child, light_node node, const receiver *at) {
+    fork->importances[i] = parents_child & LIGHT_LEAF && i / 2 ? 0 : light_node_importance(node, at);
+    fork->children[i] = node.child;
+}
+
+KERNEL_FN float light_fork_total(const light_fork *fork) {
+    return (fork->importances[0] + fork->importances[2]) + (fork->importances[1] + fork->importances[3]);
+}
 
 KERNEL_FN light_fork light_fork_at(const light_node *nodes, const receiver *at, uint32_t pair) {
     light_fork fork;
     KERNEL_UNROLL
     for (int i = 0; i < 4; i++) {
         uint32_t parent = pair + i % 2;
-        bool is_leaf = nodes[parent].child & LIGHT_LEAF;
-        light_node node = nodes[is_leaf ? parent : nodes[parent].child + i / 2];
-        fork.importances[i] = is_leaf && i / 2 ? 0 : light_node_importance(node, at);
-        fork.children[i] = node.child;
+        uint32_t child = nodes[parent].child;
+        light_fork_weigh(&fork, i, child, nodes[light_fork_node(parent, child, i)], at);
     }
-    fork.total = (fork.importances[0] + fork.importances[2]) + (fork.importances[1] + fork.importances[3]);
     return fork;
+}
+
+typedef struct {
+    uint32_t child; /* Of the node that it has reached. */
+    float u;        /* What is left of the random number. */
+    float chance;
+} light_descent;
+
+KERNEL_FN light_descent light_fork_take(const light_fork *fork, light_descent way) {
+    float total = light_fork_total(fork);
+    float left = way.u * total;
+    float importance = 0;
+    way.child = fork->children[0];
+    KERNEL_UNROLL
+    for (int step = 0; step < 4; step++) {
+        int i = step / 2 + step % 2 * 2;
+        if (left >= 0 && fork->importances[i] > 0) {
+            importance = fork->importances[i];
+            way.child = fork->children[i];
+            way.u = left;
+        }
+        left -= fork->importances[i];
+    }
+    way.u = min_f(way.u / importance, BELOW_ONE);
+    way.chance *= importance > 0 ? importance / total : 0;
+    return way;
 }
 
 /* Returns an emitter's index, and multiplies `chance` by that of picking it, which is 0 if none can give light. */
 KERNEL_FN uint32_t light_tree_pick(const light_node *nodes, const receiver *at, float u, float *chance) {
-    uint32_t child = nodes[0].child;
-    while (!(child & LIGHT_LEAF)) {
-        light_fork fork = light_fork_at(nodes, at, child);
-        float left = u * fork.total;
-        float importance = 0;
-        child = fork.children[0];
-        KERNEL_UNROLL
-        for (int step = 0; step < 4; step++) {
-            int i = step / 2 + step % 2 * 2;
-            if (left >= 0 && fork.importances[i] > 0) {
-                importance = fork.importances[i];
-                child = fork.children[i];
-                u = left;
-            }
-            left -= fork.importances[i];
-        }
-        u = min_f(u / importance, BELOW_ONE);
-        *chance *= importance > 0 ? importance / fork.total : 0;
+    light_descent way = {nodes[0].child, u, *chance};
+    while (!(way.child & LIGHT_LEAF)) {
+        light_fork fork = light_fork_at(nodes, at, way.child);
+        way = light_fork_take(&fork, way);
     }
-    return child & ~LIGHT_LEAF;
+    *chance = way.chance;
+    return way.child & ~LIGHT_LEAF;
 }
 
 KERNEL_FN float light_tree_chance(const light_node *nodes, const receiver *at, uint32_t trail) {
@@ -82,7 +105,7 @@ KERNEL_FN float light_tree_chance(const light_node *nodes, const receiver *at, u
             importance = i == trail % 4 ? fork.importances[i] : importance;
             child = i == trail % 4 ? fork.children[i] : child;
         }
-        chance *= importance > 0 ? importance / fork.total : 0;
+        chance *= importance > 0 ? importance / light_fork_total(&fork) : 0;
     }
     return chance;
 }

@@ -26,6 +26,11 @@ KERNEL_FN light_sample sun_draw(const sun *source, vec2 u) {
     return result;
 }
 
+KERNEL_FN light_sample light_from_sky(const environment *sky, sky_sample drawn) {
+    light_sample result = {drawn.direction, v3_all(0), drawn.radiance, drawn.pdf_solid_angle * sky->chance, true, true};
+    return result;
+}
+
 /* The pdf includes the chance of picking that light. */
 KERNEL_FN light_sample lights_draw(const scene_view *scene, uint32_t features, const receiver *at, vec2 u,
                                    float u_pick) {
@@ -45,14 +50,8 @@ KERNEL_FN light_sample lights_draw(const scene_view *scene, uint32_t features, c
         }
         u_pick -= all->suns[i].chance;
     }
-    light_sample result = {v3(0, 0, 1), v3_all(0), v3_all(0), 0, true, true};
-    if (all->sky.chance > 0) {
-        sky_sample sky = sky_draw(scene, u);
-        result.direction = sky.direction;
-        result.radiance = sky.radiance;
-        result.pdf = sky.pdf_solid_angle * all->sky.chance;
-    }
-    return result;
+    sky_sample none = {v3(0, 0, 1), v3_all(0), 0};
+    return light_from_sky(&all->sky, all->sky.chance > 0 ? sky_draw(scene, u) : none);
 }
 
 /* The density with which lights_draw gives the point of this emitter that lies this way and this far. */
@@ -63,6 +62,19 @@ KERNEL_FN float lights_emitter_pdf(const scene_view *scene, uint32_t features, c
            emitter_pdf(scene, features, &light, at->position, direction, distance);
 }
 
+KERNEL_FN rgb sky_share(const environment *sky, sky_sample seen, float scatter_pdf) {
+    return v3_scale(seen.radiance, scattered_share(scatter_pdf, seen.pdf_solid_angle * sky->chance));
+}
+
+KERNEL_FN rgb sun_add_share(const sun *source, vec3 direction, float scatter_pdf, rgb radiance) {
+    vec3 chord = v3_sub(direction, source->direction);
+    if (v3_dot(chord, chord) < 2 * source->versine) {
+        return v3_step(radiance, source->emission,
+                       scattered_share(scatter_pdf, source->chance * cone_pdf(source->versine)));
+    }
+    return radiance;
+}
+
 /* A scattered ray's share of the radiance from outside the scene. */
 KERNEL_FN rgb lights_beyond(const scene_view *scene, uint32_t features, vec3 direction, float scatter_pdf) {
     const scene_constants *all = &scene->constants;
@@ -70,14 +82,9 @@ KERNEL_FN rgb lights_beyond(const scene_view *scene, uint32_t features, vec3 dir
     if (!(features & FEATURE_LIGHTS)) {
         return sky.radiance;
     }
-    rgb radiance = v3_scale(sky.radiance, scattered_share(scatter_pdf, sky.pdf_solid_angle * all->sky.chance));
+    rgb radiance = sky_share(&all->sky, sky, scatter_pdf);
     for (uint32_t i = 0; i < all->sun_count; i++) {
-        const sun *source = &all->suns[i];
-        vec3 chord = v3_sub(direction, source->direction);
-        if (v3_dot(chord, chord) < 2 * source->versine) {
-            float share = scattered_share(scatter_pdf, source->chance * cone_pdf(source->versine));
-            radiance = v3_step(radiance, source->emission, share);
-        }
+        radiance = sun_add_share(&all->suns[i], direction, scatter_pdf, radiance);
     }
     return radiance;
 }

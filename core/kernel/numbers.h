@@ -30,13 +30,16 @@ KERNEL_FN float number_from(uint32_t bits, uint32_t *flips) {
     return float_from_bits(((bits ^ *flips) >> 9) + 0x3f800000) - 1;
 }
 
-KERNEL_FN vertex_numbers numbers_draw(const number_row *table, uint32_t pixel_key, uint32_t sample, uint32_t vertex) {
-    uint32_t flips = hash_bits(pixel_key + vertex * 0x9e3779b9 + sample / TABLE_SAMPLES * 0x85ebca77);
-    uint32_t index = vertex * TABLE_SAMPLES + sample % TABLE_SAMPLES;
-    if (vertex >= TABLE_VERTICES) {
-        index = hash_bits(flips + sample) % TABLE_ROWS;
-    }
-    number_row row = table[index];
+KERNEL_FN uint32_t numbers_flips(uint32_t pixel_key, uint32_t sample, uint32_t vertex) {
+    return hash_bits(pixel_key + vertex * 0x9e3779b9 + sample / TABLE_SAMPLES * 0x85ebca77);
+}
+
+KERNEL_FN uint32_t numbers_row_index(uint32_t flips, uint32_t sample, uint32_t vertex) {
+    return vertex < TABLE_VERTICES ? vertex * TABLE_SAMPLES + sample % TABLE_SAMPLES
+                                   : hash_bits(flips + sample) % TABLE_ROWS;
+}
+
+KERNEL_FN vertex_numbers numbers_from_row(number_row row, uint32_t flips) {
     float u[8];
     KERNEL_UNROLL
     for (int i = 0; i < 8; i++) {
@@ -44,4 +47,9 @@ KERNEL_FN vertex_numbers numbers_draw(const number_row *table, uint32_t pixel_ke
     }
     vertex_numbers result = {v2(u[0], u[1]), v2(u[2], u[3]), u[4], u[5], u[6], u[7]};
     return result;
+}
+
+KERNEL_FN vertex_numbers numbers_draw(const number_row *table, uint32_t pixel_key, uint32_t sample, uint32_t vertex) {
+    uint32_t flips = numbers_flips(pixel_key, sample, vertex);
+    return numbers_from_row(table[numbers_row_index(flips, sample, vertex)], flips);
 }

@@ -89,7 +89,8 @@ KERNEL_FN void passes_trace_pixel(const pass_tracer *tracer, const pass_job *job
         path_begin(&p, &job->frame, FEATURE_ALL, pixel, sample);
         if (is_centre) {
             p.extras.time = 0;
-            p.next = frame_ray_through(&job->frame, pixel, v2(0, 0), v2(0.5f, 0.5f), 0);
+            p.next =
+                frame_ray_through(&job->frame, frame_pixel_center(&job->frame, pixel), v2(0, 0), v2(0.5f, 0.5f), 0);
         }
         pass_sample seen = pass_follow(tracer, job, features, &p);
         if (is_centre) {

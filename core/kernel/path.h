@@ -5,6 +5,8 @@
  *       trace `next`, then path_shade
  *       if that gave a shadow ray, trace it and call shadow_follow, for as long as that asks
  *   path_finish
+ *
+ * core/device/cpu/groups.c takes the steps of path_begin and path_shade in the same order, for many paths at once.
  */
 #pragma once
 
@@ -15,15 +17,11 @@
 /* A direction that was drawn with a lower density than this blurs what lies beyond. */
 #define SHARP_PDF 20.0f
 
-KERNEL_FN void path_begin(path *p, const frame_view *frame, uint32_t features, uint32_t pixel, uint32_t sample) {
+/* For a path that has its pixel, sample and key. */
+KERNEL_FN void path_set_out(path *p, const frame_view *frame, uint32_t features, ray first, float time) {
     path_extras extras = KERNEL_ZEROS;
-    p->pixel = pixel;
-    p->sample = sample;
-    p->key = sampler_pixel_key(frame->seed, pixel);
-    vertex_numbers u = numbers_draw(frame->numbers, p->key, sample, 0);
-    sample_set on_camera = {u.direction, u.on_light};
-    extras.time = features & frame->features & FEATURE_MOTION ? u.light : 0;
-    p->next = frame_camera_ray(frame, pixel, on_camera, extras.time);
+    extras.time = time;
+    p->next = first;
     p->throughput = v3_all(1);
     p->radiance = p->receiver_normal = v3_all(0);
     p->scatter_pdf = 0;
@@ -34,6 +32,16 @@ KERNEL_FN void path_begin(path *p, const frame_view *frame, uint32_t features, u
     extras.inside = frame->fog;
     extras.cut_away = NO_INDEX;
     p->extras = extras;
+}
+
+KERNEL_FN void path_begin(path *p, const frame_view *frame, uint32_t features, uint32_t pixel, uint32_t sample) {
+    p->pixel = pixel;
+    p->sample = sample;
+    p->key = sampler_pixel_key(frame->seed, pixel);
+    vertex_numbers u = numbers_draw(frame->numbers, p->key, sample, 0);
+    sample_set on_camera = {u.direction, u.on_light};
+    float time = features & frame->features & FEATURE_MOTION ? u.light : 0;
+    path_set_out(p, frame, features, frame_camera_ray(frame, pixel, on_camera, time), time);
 }
 
 KERNEL_FN void path_add_emission(path *p, const scene_view *scene, uint32_t features, const surface *at, rgb emission,
@@ -64,10 +72,9 @@ KERNEL_FN enclosure path_enclosure_towards(const path *p, const scene_view *scen
     return crosses ? enclosure_after_crossing(p->extras.inside, at->material, vertex->from_front) : p->extras.inside;
 }
 
-KERNEL_FN void path_sample_light(path *p, const scene_view *scene, uint32_t features, const surface *at,
-                                 const path_vertex *vertex, const vertex_plan *plan, shadow_ray *shadow) {
-    receiver here = {at->position, p->receiver_normal};
-    light_sample light = lights_draw(scene, features, &here, plan->u.on_light, plan->u.light);
+KERNEL_FN void path_weigh_light(path *p, const scene_view *scene, uint32_t features, const surface *at,
+                                const path_vertex *vertex, const vertex_plan *plan, light_sample light,
+                                shadow_ray *shadow) {
     vec3 local = basis_to_local(&vertex->axes, light.direction);
     if (!(light.pdf > 0) || !path_vertex_agrees(vertex, features, local, light.direction)) {
         return;
@@ -216,7 +223,9 @@ KERNEL_FN shadow_ray path_shade(path *p, const scene_view *scene, const frame_vi
     vertex_plan plan = path_plan(p, scene, frame, features, at.position, &vertex);
     if (has_feature(scene, features, FEATURE_LIGHTS) && !path_vertex_is_smooth(&vertex, features)) {
         p->receiver_normal = path_vertex_lit_side(&vertex, features);
-        path_sample_light(p, scene, features, &at, &vertex, &plan, &shadow);
+        receiver here = {at.position, p->receiver_normal};
+        light_sample light = lights_draw(scene, features, &here, plan.u.on_light, plan.u.light);
+        path_weigh_light(p, scene, features, &at, &vertex, &plan, light, &shadow);
         lesson_note_offer(p, frame, features, shadow.light);
     }
     path_scatter(p, scene, features, &at, &vertex, &plan);

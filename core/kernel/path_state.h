@@ -31,7 +31,7 @@ typedef struct {
         float yardstick; /* What roulette measures light by: about what the first rough vertex finds; 0 before it. */
         uint32_t bin;    /* In a lesson, the slot times STEERING_BINS plus the bin that `next` left by; or NO_INDEX. */
     };
-    bool goes_on;
+    flag goes_on;
     path_extras extras;
 } path;
 

@@ -63,13 +63,21 @@ KERNEL_FN void lesson_visit(path *p, const frame_view *frame, uint32_t features,
     plan->least_throughput = p->vertices == 1 ? NO_ROULETTE : max_f(0.7f / albedo, 1.2f);
 }
 
-KERNEL_FN vertex_plan path_plan_plainly(const path *p, const scene_view *scene, const frame_view *frame,
-                                        uint32_t features) {
+KERNEL_FN vertex_plan path_plan_with(const path *p, const scene_view *scene, uint32_t features, vertex_numbers u) {
     /* Without light samples a vertex costs half as much, so paths are worth following further. */
     float least_throughput = has_feature(scene, features, FEATURE_LIGHTS) ? 0.2f : 0.1f;
-    vertex_plan plan = {numbers_draw(frame->numbers, p->key, p->sample, p->vertices), 1,
-                        p->vertices == 1 ? 0.02f : least_throughput, NO_ROULETTE};
+    vertex_plan plan = {u, 1, p->vertices == 1 ? 0.02f : least_throughput, NO_ROULETTE};
     return plan;
+}
+
+KERNEL_FN vertex_plan path_plan_plainly(const path *p, const scene_view *scene, const frame_view *frame,
+                                        uint32_t features) {
+    return path_plan_with(p, scene, features, numbers_draw(frame->numbers, p->key, p->sample, p->vertices));
+}
+
+KERNEL_FN uint32_t plan_slot_at(const frame_view *frame, vec3 position, const path_vertex *vertex) {
+    return steering_slot_at(&frame->steering, v3_sub(position, frame->eye.origin), vertex->axes.z,
+                            vertex->scattering.kind);
 }
 
 /* Roulette weighs the light that a ray is expected to find against its pixel's (Vorba and Krivanek 2016). Within these
@@ -93,8 +101,7 @@ KERNEL_FN vertex_plan path_plan(path *p, const scene_view *scene, const frame_vi
     if (!(features & FEATURE_LIGHTS) || !steering->slots) {
         return plan;
     }
-    uint32_t index =
-        steering_slot_at(steering, v3_sub(position, frame->eye.origin), vertex->axes.z, vertex->scattering.kind);
+    uint32_t index = plan_slot_at(frame, position, vertex);
     steering_facts facts = steering->slots[index].facts;
     if (facts.openness > 0 && path_vertex_draws_diffuse(vertex, features, plan.u.lobe)) {
         plan.density = steering_warp(&steering->slots[index], &plan.u.direction);

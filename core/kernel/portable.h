@@ -2,7 +2,8 @@
  *
  * fused(a, b, c) is a * b + c, rounded the same way wherever it is used. unfused(a, b) is a product that never joins an
  * addition. cancel(a, b, c, d) is a * b - c * d to full precision. min_f and max_f return `b` if `a` is NaN.
- * KERNEL_CALL is for a large function with many callers, and KERNEL_ZEROS initialises any struct. */
+ * KERNEL_CALL is for a large function with many callers, and KERNEL_ZEROS initialises any struct. A `flag` is a bool
+ * in a struct that never leaves its device. The CPU's SIMD lanes need it to be as wide as a float. */
 #pragma once
 
 #include <assert.h>
@@ -21,6 +22,8 @@
 #define KERNEL_CALL static __device__ __noinline__ __attribute__((unused))
 #define KERNEL_UNROLL _Pragma("unroll")
 #define KERNEL_ZEROS {}
+
+typedef bool flag;
 
 KERNEL_FN float min_f(float a, float b) { return fminf(a, b); }
 KERNEL_FN float max_f(float a, float b) { return fmaxf(a, b); }
@@ -57,16 +60,27 @@ KERNEL_FN void shared_sum_add(uint64_t *sum, uint64_t amount) { film_sum_add(sum
 
 #define KERNEL_FN static inline __attribute__((always_inline))
 #define KERNEL_CALL static __attribute__((noinline, unused))
+#ifdef KERNEL_IN_LANES
+#define KERNEL_UNROLL _Pragma("GCC unroll 8")
+#else
 #define KERNEL_UNROLL
+#endif
 #define KERNEL_ZEROS {0}
+
+typedef uint32_t flag;
 
 KERNEL_FN float min_f(float a, float b) { return a < b ? a : b; }
 KERNEL_FN float max_f(float a, float b) { return a > b ? a : b; }
 KERNEL_FN float inverse_sqrt(float x) { return 1 / sqrtf(x); }
 /* In ISO C mode, GCC does not contract. */
-KERNEL_FN float fused(float a, float b, float c) { return a * b + c; }
 KERNEL_FN float unfused(float a, float b) { return a * b; }
+#ifdef __FMA__
+KERNEL_FN float fused(float a, float b, float c) { return fmaf(a, b, c); }
+KERNEL_FN float cancel(float a, float b, float c, float d) { return fused(a, b, -(c * d)) + fused(-c, d, c * d); }
+#else
+KERNEL_FN float fused(float a, float b, float c) { return a * b + c; }
 KERNEL_FN float cancel(float a, float b, float c, float d) { return (float)((double)a * b - (double)c * d); }
+#endif
 
 KERNEL_FN float float_from_bits(uint32_t bits) { return (union { uint32_t bits; float x; }){bits}.x; }
 KERNEL_FN uint32_t float_bits(float x) { return (union { float x; uint32_t bits; }){x}.bits; }

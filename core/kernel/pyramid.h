@@ -42,20 +42,23 @@ KERNEL_FN pyramid_choice pyramid_choose(float first, float second, float u) {
     return result;
 }
 
+/* Goes one level down, into the block that lies under the cell. */
+KERNEL_FN pyramid_cell pyramid_descend(pyramid_cell cell, vec4 block) {
+    pyramid_choice down = pyramid_choose(block.xyz.x + block.xyz.y, block.xyz.z + block.w, cell.u.y);
+    pyramid_choice across = pyramid_choose(if_below(down.place, down.border, block.xyz.x, block.xyz.z),
+                                           if_below(down.place, down.border, block.xyz.y, block.w), cell.u.x);
+    pyramid_cell result = {2 * cell.column + !(across.place < across.border),
+                           2 * cell.row + !(down.place < down.border), v2(across.u, down.u), across.weight};
+    return result;
+}
+
 /* Picks a cell in proportion to its weight, keeping nearby numbers together (Clarberg et al. 2005). */
 KERNEL_FN pyramid_cell pyramid_pick(const vec4 *blocks, uint32_t width, uint32_t height, vec2 u) {
     pyramid_cell cell = {0, 0, u, 0};
     for (uint32_t level = pyramid_level_count(width, height); level--;) {
         uint32_t columns = pyramid_blocks(width, level);
-        vec4 block = blocks[cell.row * columns + cell.column];
+        cell = pyramid_descend(cell, blocks[cell.row * columns + cell.column]);
         blocks += (size_t)columns * pyramid_blocks(height, level);
-        pyramid_choice down = pyramid_choose(block.xyz.x + block.xyz.y, block.xyz.z + block.w, cell.u.y);
-        pyramid_choice across = pyramid_choose(if_below(down.place, down.border, block.xyz.x, block.xyz.z),
-                                               if_below(down.place, down.border, block.xyz.y, block.w), cell.u.x);
-        cell.u = v2(across.u, down.u);
-        cell.weight = across.weight;
-        cell.column = 2 * cell.column + !(across.place < across.border);
-        cell.row = 2 * cell.row + !(down.place < down.border);
     }
     return cell;
 }

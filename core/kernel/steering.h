@@ -63,11 +63,15 @@ KERNEL_FN uint32_t steering_bin_of(vec2 u) {
     return (uint32_t)(u.y * STEERING_SIDE) * STEERING_SIDE + (uint32_t)(u.x * STEERING_SIDE);
 }
 
+KERNEL_FN vec2 steering_place_in(pyramid_cell bin) {
+    return v2(min_f(((float)bin.column + bin.u.x) / STEERING_SIDE, BELOW_ONE),
+              min_f(((float)bin.row + bin.u.y) / STEERING_SIDE, BELOW_ONE));
+}
+
 /* Moves `u` to where the slot's weight is, and returns the density there. */
 KERNEL_FN float steering_warp(const steering_slot *slot, vec2 *u) {
     pyramid_cell bin = pyramid_pick(slot->pyramid, STEERING_SIDE, STEERING_SIDE, *u);
-    *u = v2(min_f(((float)bin.column + bin.u.x) / STEERING_SIDE, BELOW_ONE),
-            min_f(((float)bin.row + bin.u.y) / STEERING_SIDE, BELOW_ONE));
+    *u = steering_place_in(bin);
     return bin.weight;
 }
 

@@ -60,7 +60,7 @@ KERNEL_FN vec3 surface_of_triangle(surface *at, const scene_view *scene, const p
 
 /* The longitude from -0.5 to 0.5 turns, with 0 at +X and 0.25 at +Z, and the angle from +Y in half turns. */
 KERNEL_FN vec2 direction_angles(vec3 d) {
-    return v2(atan2f(d.z, d.x) / (2 * PI_F), atan2f(sqrtf(square(d.x) + square(d.z)), d.y) / PI_F);
+    return v2(angle_of(d.x, d.z) / (2 * PI_F), angle_of(d.y, sqrtf(square(d.x) + square(d.z))) / PI_F);
 }
 
 KERNEL_FN vec3 surface_of_sphere(surface *at, const primitive *sphere, ray r, float t) {

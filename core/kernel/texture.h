@@ -9,6 +9,11 @@ typedef struct {
     float blend;
 } texel_pair;
 
+/* The four around a point. */
+typedef struct {
+    texel_pair x, y;
+} texel_square;
+
 KERNEL_FN texel_pair texels_repeating(float coordinate, uint32_t size) {
     float place = saturate_f(coordinate - floorf(coordinate)) * (float)size + 0.5f;
     uint32_t above = (uint32_t)place;
@@ -45,12 +50,31 @@ KERNEL_FN vec4 texel_mix(vec4 a, vec4 b, float t) {
     return result;
 }
 
+/* `corners` are the upper left, upper right, lower left and lower right. */
+KERNEL_FN vec4 texels_blend(const vec4 corners[4], float across, float down) {
+    return texel_mix(texel_mix(corners[0], corners[1], across), texel_mix(corners[2], corners[3], across), down);
+}
+
 KERNEL_FN vec4 texture_bilinear(const scene_view *scene, texture image, texel_pair x, texel_pair y) {
-    vec4 upper =
-        texel_mix(texture_texel(scene, image, x.low, y.low), texture_texel(scene, image, x.high, y.low), x.blend);
-    vec4 lower =
-        texel_mix(texture_texel(scene, image, x.low, y.high), texture_texel(scene, image, x.high, y.high), x.blend);
-    return texel_mix(upper, lower, y.blend);
+    vec4 corners[4] = {texture_texel(scene, image, x.low, y.low), texture_texel(scene, image, x.high, y.low),
+                       texture_texel(scene, image, x.low, y.high), texture_texel(scene, image, x.high, y.high)};
+    return texels_blend(corners, x.blend, y.blend);
+}
+
+KERNEL_FN texel_square material_texels(texture image, vec2 uv) {
+    texel_square result = {texels_repeating(uv.x, image.width), texels_repeating(-uv.y, image.height)};
+    return result;
+}
+
+KERNEL_FN rgb material_checker(const material *of, vec2 uv) {
+    float squares = (floorf(uv.x * of->checker_scale) + floorf(uv.y * of->checker_scale)) / 2;
+    return squares == floorf(squares) ? of->color : of->second;
+}
+
+KERNEL_FN rgb material_image(const scene_view *scene, texture image, texel_square around) {
+    image.kind =
+        image.kind == TEXTURE_LINEAR ? TEXTURE_LINEAR : TEXTURE_SRGB; /* So the compiler drops the third kind. */
+    return v3_min(texture_bilinear(scene, image, around.x, around.y).xyz, v3_all(1));
 }
 
 KERNEL_FN rgb material_color(const scene_view *scene, const material *of, vec2 uv) {
@@ -58,13 +82,6 @@ KERNEL_FN rgb material_color(const scene_view *scene, const material *of, vec2 u
     if (image.kind == TEXTURE_NONE) {
         return of->color;
     }
-    if (image.kind == TEXTURE_CHECKER) {
-        float squares = (floorf(uv.x * of->checker_scale) + floorf(uv.y * of->checker_scale)) / 2;
-        return squares == floorf(squares) ? of->color : of->second;
-    }
-    image.kind =
-        image.kind == TEXTURE_LINEAR ? TEXTURE_LINEAR : TEXTURE_SRGB; /* So the compiler drops the third kind. */
-    vec4 texel =
-        texture_bilinear(scene, image, texels_repeating(uv.x, image.width), texels_repeating(-uv.y, image.height));
-    return v3_min(texel.xyz, v3_all(1));
+    return image.kind == TEXTURE_CHECKER ? material_checker(of, uv)
+                                         : material_image(scene, image, material_texels(image, uv));
 }

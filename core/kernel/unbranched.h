@@ -1,11 +1,11 @@
-/* if_below(a, b, yes, no) is a < b ? yes : no, for choices that no processor could predict. A GPU needs no branch for
- * that, and the C compiler must be kept from making one. */
+/* if_below(a, b, yes, no) is a < b ? yes : no, for choices that no processor could predict. A GPU and SIMD lanes need
+ * no branch for that, and elsewhere the C compiler must be kept from making one. */
 #pragma once
 
 #include "core/kernel/portable.h"
 
 KERNEL_FN float if_below(float a, float b, float yes, float no) {
-#ifdef __CUDACC__
+#if defined __CUDACC__ || defined KERNEL_IN_LANES
     return a < b ? yes : no;
 #else
     typedef float floats __attribute__((vector_size(16)));

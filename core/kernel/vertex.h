@@ -6,11 +6,11 @@
 
 typedef struct {
     bsdf scattering; /* In fog, `alpha` is the anisotropy. */
-    pbr_lobes lobes; /* For BSDF_PBR. */
     basis axes;      /* Around the shading normal on the viewer's side; in fog, around the viewer. */
     vec3 viewer;     /* In `axes`. */
     vec3 facing;     /* The geometry's normal on the viewer's side. */
     bool from_front;
+    pbr_lobes lobes; /* For BSDF_PBR. */
 } path_vertex;
 
 KERNEL_FN path_vertex path_vertex_at(const scene_view *scene, uint32_t features, const surface *at, const material *of,

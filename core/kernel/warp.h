@@ -1,12 +1,7 @@
 /* Maps from the unit square to other domains. */
 #pragma once
 
-#include "core/kernel/vector.h"
-
-/* Sines are most exact near 0, so `turns` should be within -0.5 to 0.5. */
-KERNEL_FN vec2 polar(float radius, float turns) {
-    return v2(radius * cosf(2 * PI_F * turns), radius * sinf(2 * PI_F * turns));
-}
+#include "core/kernel/angles.h"
 
 /* Uniform, and keeps strata compact (Shirley and Chiu 1997). */
 KERNEL_FN vec2 warp_disk(vec2 u) {

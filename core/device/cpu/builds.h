@@ -1,21 +1,35 @@
 /* The files that core/CMakeLists.txt lists as `cpu_builds` are compiled for any processor, and on x86-64 again for
- * those with AVX2 and FMA. The two round differently, so they count as two models of device. */
+ * those with AVX2 and FMA, and for those with AVX-512. Builds may round differently, so they count as different models
+ * of device. */
 #pragma once
 
 /* The floats in a SIMD register, and a function's name, in the build that is being compiled. */
-#ifdef CPU_BUILD_AVX2
-#define LANE_COUNT 8
+#if defined CPU_BUILD_avx512
+#define REGISTER_LANES 16
+#define THIS_BUILD(name) name##_avx512
+#elif defined CPU_BUILD_avx2
+#define REGISTER_LANES 8
 #define THIS_BUILD(name) name##_avx2
 #else
-#define LANE_COUNT 4
+#define REGISTER_LANES 4
 #define THIS_BUILD(name) name##_plain
 #endif
+#if REGISTER_LANES > 4
+#define LANE_COUNT 8
+#else
+#define LANE_COUNT 4
+#endif
+
+/* For declarations. */
+#define EVERY_BUILD(name) name##_plain, name##_avx2, name##_avx512
 
 /* A function's name in the best build for this processor. */
 #ifdef __x86_64__
-#define BEST_BUILD(name)                                                                                               \
-    (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2") ? name##_avx2   \
-                                                                                                       : name##_plain)
+#define RUNS_AVX2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
+#define RUNS_AVX512                                                                                                    \
+    (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") && \
+     __builtin_cpu_supports("avx512vl"))
+#define BEST_BUILD(name) (RUNS_AVX512 ? name##_avx512 : RUNS_AVX2 ? name##_avx2 : name##_plain)
 #else
 #define BEST_BUILD(name) name##_plain
 #endif

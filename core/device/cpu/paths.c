@@ -2,6 +2,7 @@
  * side by side. A path that ends gives its place to the next sample. */
 #include "core/device/cpu/paths.h"
 
+#include "core/device/cpu/groups.h"
 #include "core/device/cpu/lookahead.h"
 #include "core/device/cpu/scenes.h"
 #include "core/kernel/path.h"
@@ -13,10 +14,12 @@ typedef struct {
     film_pixel *film;
     const pixel_work *work;
     cpu_items *pixels;
-    uint32_t pixel, samples_left; /* What the next path is for. */
+    path_order next;
+    uint32_t samples_left;
 
     uint32_t count;
     uint32_t places[RAY_BATCH]; /* In `paths`: `count` that are taken, and then the free ones. */
+    path_order orders[RAY_BATCH];
     path paths[RAY_BATCH];
     shadow_ray shadows[RAY_BATCH];
     ray_query queries[RAY_BATCH];
@@ -26,16 +29,28 @@ KERNEL_FN bool has_next_sample(path_batch *batch) {
     const pixel_work *work = batch->work;
     size_t item = 0;
     if (!batch->samples_left && cpu_items_next(batch->pixels, &item)) {
-        batch->pixel = work->list ? work->list[work->first + item] : work->first + (uint32_t)item;
+        uint32_t pixel = work->list ? work->list[work->first + item] : work->first + (uint32_t)item;
+        batch->next = (path_order){pixel, work->first_sample, sampler_pixel_key(batch->frame->seed, pixel),
+                                   frame_pixel_center(batch->frame, pixel)};
         batch->samples_left = work->sample_count;
     }
     return batch->samples_left > 0;
 }
 
 KERNEL_FN void begin_paths(path_batch *batch, uint32_t features) {
-    while (batch->count < RAY_BATCH && has_next_sample(batch)) {
-        uint32_t sample = batch->work->first_sample + batch->work->sample_count - batch->samples_left--;
-        path_begin(&batch->paths[batch->places[batch->count++]], batch->frame, features, batch->pixel, sample);
+    uint32_t first = batch->count;
+    for (; batch->count < RAY_BATCH && has_next_sample(batch); batch->count++) {
+        path_order order = batch->next;
+        order.sample += batch->work->sample_count - batch->samples_left--;
+        if (features == GROUP_FEATURES) {
+            batch->orders[batch->places[batch->count]] = order;
+        } else {
+            path_begin(&batch->paths[batch->places[batch->count]], batch->frame, features, order.pixel, order.sample);
+        }
+    }
+    if (features == GROUP_FEATURES) {
+        THIS_BUILD(groups_begin)
+        (batch->frame, batch->orders, &batch->places[first], batch->count - first, batch->paths);
     }
 }
 
@@ -46,6 +61,10 @@ KERNEL_FN uint32_t shade_paths(path_batch *batch, uint32_t features, uint32_t *l
         ray_query_set(&batch->queries[i], &p->next, INFINITY, p->extras.time);
     }
     rays_trace(batch->world, batch->queries, batch->count, false);
+    if (features == GROUP_FEATURES) {
+        return THIS_BUILD(groups_shade)(batch->scene, batch->frame, batch->queries, batch->places, batch->count,
+                                        batch->paths, batch->shadows, lit);
+    }
     lookahead_fetch_hits(batch->scene, features, batch->queries, batch->count);
     uint32_t lit_count = 0;
     for (uint32_t i = 0; i < batch->count; i++) {
@@ -116,9 +135,9 @@ void THIS_BUILD(paths_trace)(void *context, unsigned thread, cpu_items *pixels) 
     }
     if (render->frame.features & FEATURE_FORMULAS) {
         trace_samples(&batch, FEATURE_ALL);
-    } else if (render->frame.features & (FEATURE_MATERIALS | FEATURE_MOTION)) {
-        trace_samples(&batch, FEATURE_ALL & ~FEATURE_FORMULAS);
+    } else if (groups_can_trace(batch.frame)) {
+        trace_samples(&batch, GROUP_FEATURES);
     } else {
-        trace_samples(&batch, FEATURE_SPHERES | FEATURE_INSTANCES | FEATURE_LIGHTS);
+        trace_samples(&batch, FEATURE_ALL & ~FEATURE_FORMULAS);
     }
 }

@@ -11,4 +11,4 @@ typedef struct {
 } path_job;
 
 /* The body of a cpu_work whose context is a path_job, and whose items are that work's pixels. */
-cpu_work_body paths_trace_plain, paths_trace_avx2;
+cpu_work_body EVERY_BUILD(paths_trace);

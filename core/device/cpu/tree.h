@@ -59,7 +59,7 @@ typedef struct {
 /* `primitives` starts at the prototype's first. A failure leaves `out` empty. */
 typedef bool tree_builder(RTCDevice embree, const prototype *run, const primitive *primitives, tree *out,
                           kiln_error *error);
-tree_builder tree_build_plain, tree_build_avx2;
+tree_builder EVERY_BUILD(tree_build);
 
 /* Leaves it empty. */
 static inline void tree_free(tree *built) {

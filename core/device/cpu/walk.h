@@ -14,5 +14,5 @@ struct ray_scene {
 };
 
 /* As rays_trace. */
-void walk_rays_plain(const ray_scene *scene, ray_query *queries, uint32_t count, bool any_hit);
-void walk_rays_avx2(const ray_scene *scene, ray_query *queries, uint32_t count, bool any_hit);
+typedef void ray_walker(const ray_scene *scene, ray_query *queries, uint32_t count, bool any_hit);
+ray_walker EVERY_BUILD(walk_rays);

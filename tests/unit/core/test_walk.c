@@ -7,8 +7,6 @@ enum {
     MOST_PROTOTYPES = 8,
 };
 
-typedef void ray_walker(const ray_scene *scene, ray_query *queries, uint32_t count, bool any_hit);
-
 static const char *scattered(void) {
     vec3 place = random_in_cube();
     vec3 turn = v3_scale(random_in_cube(), 180);
