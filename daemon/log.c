@@ -1,6 +1,7 @@
 #include "daemon/log.h"
 
-#include <ctype.h>
+#include "core/base/printable.h"
+
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -11,6 +12,7 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
+#include <unistr.h>
 
 static const struct {
     const char *priority; /* The journal takes it off the line. */
@@ -34,6 +36,16 @@ static void detect_journal(void) {
     }
 }
 
+static void hide_unprintable(char *text) {
+    for (size_t left = strlen(text), length = 0; left > 0; text += length, left -= length) {
+        ucs4_t character = 0;
+        length = (size_t)u8_mbtouc(&character, (const uint8_t *)text, left);
+        if (!is_printable(character)) {
+            memset(text, '?', length);
+        }
+    }
+}
+
 void log_line(log_level level, const char *format, ...) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, detect_journal);
@@ -42,10 +54,6 @@ void log_line(log_level level, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    for (char *at = text; *at; at++) {
-        if (iscntrl((unsigned char)*at)) {
-            *at = '?';
-        }
-    }
+    hide_unprintable(text);
     (void)fprintf(stderr, "%s%s%s\n", to_journal ? prefixes[level].priority : "", prefixes[level].word, text);
 }

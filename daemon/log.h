@@ -7,5 +7,5 @@ typedef enum {
     LEVEL_ERROR,
 } log_level;
 
-/* Control characters become '?', so that a user's text can neither forge a line nor drive a terminal. */
+/* What is not printable UTF-8 becomes '?', so that a user's text can neither forge a line nor drive a terminal. */
 void log_line(log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,5 +1,7 @@
 #include "clients/kiln/terminal.h"
 
+#include "core/base/printable.h"
+
 #include <cJSON.h>
 #include <math.h>
 #include <stdarg.h>
@@ -7,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <unictype.h>
 #include <unistd.h>
 #include <unistr.h>
 
@@ -39,16 +40,12 @@ static void remove_bar(void) {
     terminal.has_bar = false;
 }
 
-static bool acts_on_terminal(ucs4_t character) {
-    return uc_is_cntrl(character) || uc_is_property_bidi_control(character);
-}
-
 /* What it replaces, it spells as JSON would. Bytes that are not UTF-8 read as U+FFFD. */
 static void write_text(FILE *stream, const char *text) {
     for (size_t left = strlen(text), length = 0; left > 0; text += length, left -= length) {
         ucs4_t character = 0;
         length = (size_t)u8_mbtouc(&character, (const uint8_t *)text, left);
-        if (character != 0xfffd && !acts_on_terminal(character)) {
+        if (is_printable(character)) {
             (void)fwrite(text, 1, length, stream);
         } else if (character == '\n' || character == '\r' || character == '\t') {
             (void)fputc(' ', stream);
