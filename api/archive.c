@@ -5,6 +5,7 @@
 
 #include "api/await.h"
 #include "api/reply.h"
+#include "core/base/integers.h"
 #include "core/base/lasting.h"
 
 #include <archive.h>
@@ -65,7 +66,7 @@ void archive_feed_close(archive_feed *feed) {
 }
 
 static size_t put_out(archive_feed *feed, const void *data, size_t size) {
-    size = size < feed->room ? size : feed->room;
+    size = lesser(size, feed->room);
     if (size) {
         memcpy(feed->out, data, size);
         feed->out += size;
@@ -161,8 +162,7 @@ static bool begin_file(archive_feed *feed) {
 
 static bool write_piece(archive_feed *feed) {
     result_file *file = &feed->file;
-    size_t most = feed->room < PIECE_BYTES ? feed->room : PIECE_BYTES;
-    size_t size = file->size < most ? file->size : most;
+    size_t size = lesser(file->size, lesser(feed->room, PIECE_BYTES));
     kiln_error error;
     if (!result_file_read(file, feed->piece, size, &error) ||
         archive_write_data(feed->writer, feed->piece, size) != (la_ssize_t)size) {
@@ -186,18 +186,13 @@ static bool advance(archive_feed *feed) {
     return archive_write_close(feed->writer) == ARCHIVE_OK;
 }
 
-/* The library counts a wait for a frame as the client's silence, unless its timeout is set anew. What is at hand
- * goes out before any such wait. */
+/* What is at hand goes out before any wait for a frame. */
 static bool refill(archive_feed *feed, size_t capacity) {
-    struct MHD_Connection *connection = feed->call->connection;
-    unsigned timeout = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_TIMEOUT)->connection_timeout;
-    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0u);
     bool ok = true;
     feed->packed.count = feed->sent = 0;
     while (ok && feed->room && !feed->is_complete && (feed->room == capacity || feed->file.size || feed->is_measured)) {
         ok = advance(feed);
     }
-    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, timeout);
     return ok;
 }
 

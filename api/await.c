@@ -73,6 +73,7 @@ static bool sleep_until_woken(waiter *self, exchange *call, usec longest) {
 
 static bool waiter_finish(waiter *self, exchange *call, usec longest) {
     bool ok = sleep_until_woken(self, call, longest);
+    exchange_restart_timeout(call);
     service_unwatch(call->jobs, &self->watch);
     wake_signal_close(&self->signal);
     return ok;

@@ -8,6 +8,10 @@
 #include <microhttpd.h>
 #include <sys/queue.h>
 
+enum {
+    IDLE_SECONDS = 60 /* After which a silent connection is closed. */
+};
+
 typedef struct route route;
 typedef struct event_feed event_feed;
 typedef struct archive_feed archive_feed;
@@ -47,6 +51,13 @@ typedef struct exchange {
 /* NULL if the request has no such header. */
 static inline const char *exchange_header(const exchange *call, const char *name) {
     return MHD_lookup_connection_value(call->connection, MHD_HEADER_KIND, name);
+}
+
+/* libmicrohttpd counts the time that our callbacks take as the client's silence. Call this after a long one. */
+static inline void exchange_restart_timeout(const exchange *call) {
+    /* Only a change from no timeout restarts the clock. */
+    MHD_set_connection_option(call->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    MHD_set_connection_option(call->connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
 }
 
 static inline int exchange_socket(const exchange *call) {

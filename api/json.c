@@ -8,15 +8,23 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Memory ran out. An invalid value cannot be printed, so no answer goes out with a part missing. */
+static void spoil(cJSON *parent, cJSON *orphan) {
+    cJSON_Delete(orphan);
+    if (parent) {
+        parent->type = cJSON_Invalid; /* It has no key yet, so no flag is lost. */
+    }
+}
+
 static void put(cJSON *object, const char *constant_key, cJSON *value) {
     if (!cJSON_AddItemToObjectCS(object, constant_key, value)) {
-        cJSON_Delete(value);
+        spoil(object, value);
     }
 }
 
 static void append(cJSON *array, cJSON *value) {
     if (!cJSON_AddItemToArray(array, value)) {
-        cJSON_Delete(value);
+        spoil(array, value);
     }
 }
 

@@ -8,15 +8,26 @@
 #include <string.h>
 #include <unistd.h>
 
+static void destroy(struct MHD_Response *response) {
+    if (response) {
+        MHD_destroy_response(response);
+    }
+}
+
+void reply_drop(exchange *call) {
+    destroy(call->reply.response);
+    call->reply.response = NULL;
+}
+
 void reply_header(exchange *call, const char *name, const char *value) {
-    if (call->reply.response) {
-        MHD_add_response_header(call->reply.response, name, value);
+    if (call->reply.response && MHD_add_response_header(call->reply.response, name, value) != MHD_YES) {
+        reply_drop(call);
     }
 }
 
 void reply_with(exchange *call, unsigned status, struct MHD_Response *response, const char *content_type) {
     if (call->reply.is_final) {
-        MHD_destroy_response(response);
+        destroy(response);
         return;
     }
     call->reply.status = status;

@@ -28,3 +28,5 @@ bool reply_job_errors(exchange *call, const kiln_error *errors, size_t count);
 
 /* Adds to the answer that was decided. */
 void reply_header(exchange *call, const char *name, const char *value);
+/* Frees the answer. The library keeps its own hold on one that has been queued. */
+void reply_drop(exchange *call);

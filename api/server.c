@@ -18,12 +18,14 @@
 #include "api/reply.h"
 #include "api/routes.h"
 #include "api/tls.h"
+#include "core/base/integers.h"
 
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -35,7 +37,6 @@ enum {
     CONNECTION_BYTES = 32 << 10, /* libmicrohttpd touches all of it, so this is most of what an event stream costs. */
     KEPT_HEAP_BYTES = 16 << 20,
     WIDE_WINDOW_BYTES = 2 << 20,
-    IDLE_SECONDS = 60,
     DISCARD_SECONDS = 5, /* For reading the unwanted body of a refused request. */
     STOP_SECONDS = 2,    /* For the replies that are under way when the server stops. */
 };
@@ -110,11 +111,10 @@ static bool admit(api_server *server, exchange *call) {
 }
 
 static enum MHD_Result queue_reply(exchange *call) {
-    /* Time spent in a handler is not the client's idleness. Only a change from no timeout restarts the clock. */
-    MHD_set_connection_option(call->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
-    MHD_set_connection_option(call->connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
+    exchange_restart_timeout(call);
     cors_add_headers(call);
-    return MHD_queue_response(call->connection, call->reply.status, call->reply.response);
+    return call->reply.response ? MHD_queue_response(call->connection, call->reply.status, call->reply.response)
+                                : MHD_NO;
 }
 
 /* Linux widens a window only as round trips call for it, so a near sender keeps stalling. A high low-water mark widens
@@ -205,7 +205,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     if (answered && call->body_unread) {
         discard_unread_body(call);
     }
-    MHD_destroy_response(call->reply.response);
+    reply_drop(call);
     body_free(&call->body);
     arena_free(&call->memory);
     crowd_leave(&((api_server *)context)->crowd, call);
@@ -213,13 +213,19 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     *request = NULL;
 }
 
+/* A path with "%00" would reach on_request cut short there, and could pass for another. Undecoded, it has no route. */
+static size_t unescape(void *context, struct MHD_Connection *connection, char *text) {
+    (void)context;
+    (void)connection;
+    return *text == '/' && strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
+}
+
 /* Keeps connections from taking the open files that jobs need. */
-static unsigned count_connections(void) {
+static unsigned connection_limit(void) {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
-    const rlim_t wanted = FILES_RESERVED + LIMIT_CONNECTIONS * FILES_PER_CONNECTION;
-    rlim_t granted = files.rlim_cur < wanted ? files.rlim_cur : wanted;
-    return (granted > (rlim_t)2 * FILES_RESERVED ? granted - FILES_RESERVED : granted / 2) / FILES_PER_CONNECTION;
+    rlim_t usable = lesser(files.rlim_cur, FILES_RESERVED + LIMIT_CONNECTIONS * FILES_PER_CONNECTION);
+    return (usable > (rlim_t)2 * FILES_RESERVED ? usable - FILES_RESERVED : usable / 2) / FILES_PER_CONNECTION;
 }
 
 static bool start_http(api_server *server, kiln_error *error) {
@@ -233,6 +239,7 @@ static bool start_http(api_server *server, kiln_error *error) {
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed, server},
+        {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)unescape, NULL},
         {server->uses_tls ? MHD_OPTION_HTTPS_PRIORITIES : MHD_OPTION_END, 0, TLS_PRIORITIES},
         {MHD_OPTION_HTTPS_CERT_CALLBACK, 0, tls_present},
         {MHD_OPTION_END, 0, NULL},
@@ -282,7 +289,7 @@ api_server *api_start(service *jobs, const http_settings *chosen, int inherited_
         .jobs = jobs,
         .no_auth = chosen->no_auth,
         .uses_tls = wants_tls(chosen),
-        .crowd = REQUEST_CROWD(count_connections()),
+        .crowd = REQUEST_CROWD(connection_limit()),
         .socket.fd = -1,
         .stop_fd = -1,
         .lock = PTHREAD_MUTEX_INITIALIZER,
