@@ -26,6 +26,7 @@ typedef struct relay relay;
 typedef struct {
     relay *owner;
     passage trip;
+    pthread_mutex_t handover; /* The outbound lane begins `trip`, and the inbound one carries it on and ends it. */
     message_lane outbound, inbound;
     atomic_bool drops_files; /* The job no longer wants them, or an earlier one did not arrive. */
 } relay_seat;
@@ -73,10 +74,17 @@ static void send_to_worker(relay *self, const message *order) {
 
 /* ---- On a seat's lanes ---- */
 
+static bool begin_trip(relay_seat *seat, begin_order *order, kiln_error *error) {
+    pthread_mutex_lock(&seat->handover);
+    bool ok = staging_begin(&seat->trip, order, error);
+    pthread_mutex_unlock(&seat->handover);
+    return ok;
+}
+
 static void carry_order(void *context, message *order) {
     relay_seat *seat = context;
     kiln_error error;
-    if ((order->kind == ORDER_BEGIN && !staging_begin(&seat->trip, &order->begin, &error)) ||
+    if ((order->kind == ORDER_BEGIN && !begin_trip(seat, &order->begin, &error)) ||
         (order->kind == ORDER_LEASE && !staging_lease(&seat->trip, order->lease.steps, &error))) {
         fail_for_spool(seat->owner, &error);
     } else if (!seat->owner->has_failed) {
@@ -100,11 +108,15 @@ static void carry_file(relay_seat *seat, const message *report) {
 static void carry_report(void *context, message *report) {
     relay_seat *seat = context;
     if (report->kind == REPORT_FILE) {
+        pthread_mutex_lock(&seat->handover);
         carry_file(seat, report);
+        pthread_mutex_unlock(&seat->handover);
     } else if (report->kind == REPORT_PREVIEW && !seat->drops_files) {
         parent_send(report);
     } else if (report->kind == REPORT_DONE) {
+        pthread_mutex_lock(&seat->handover);
         passage ended = seat->trip; /* The seat may have another job at once. */
+        pthread_mutex_unlock(&seat->handover);
         landing_end(&ended);
         report->stored_picture = report->stored_picture && !seat->drops_files;
         parent_send(report);
@@ -260,6 +272,7 @@ static bool open_relay(relay *self, kiln_error *error) {
     self->files.folder = path_join(self->files.spool, own.name.hex);
     for (unsigned i = 0; i < SEATS_PER_DEVICE; i++) {
         relay_seat *seat = &self->seats[i];
+        pthread_mutex_init(&seat->handover, NULL);
         seat->owner = self;
         seat->trip = (passage){.owner = &self->files, .seat = i};
         lane_open(&seat->outbound, carry_order, seat);
