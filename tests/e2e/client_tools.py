@@ -58,11 +58,15 @@ class Kiln:
         return self.finish(self.start(*arguments), status)[1]
 
 
+def as_bytes(contents: Json | str | bytes) -> bytes:
+    text = json.dumps(contents) if isinstance(contents, dict) else contents
+    return text.encode() if isinstance(text, str) else text
+
+
 def write(folder: Path, files: dict[str, Any]) -> None:
     for name, contents in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        text = json.dumps(contents) if isinstance(contents, dict) else contents
-        (folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        (folder / name).write_bytes(as_bytes(contents))
 
 
 def png(color: tuple[int, int, int]) -> bytes:
