@@ -33,8 +33,9 @@ KERNEL_FN expr_lattice_point expr_lattice_point_at(expr_real a, expr_real b, exp
 KERNEL_FN expr_real expr_gradient_noise(expr_real a, expr_real b, expr_real c, int dimensions) {
     expr_lattice_point p = expr_lattice_point_at(a, b, c);
     expr_real total = 0;
+    int corners = 1 << dimensions;
     EXPR_UNROLL
-    for (int corner = 0; corner < 1 << dimensions; corner++) {
+    for (int corner = 0; corner < corners; corner++) {
         uint32_t hash = expr_hash_cell(p.cell[0] + (corner & 1), p.cell[1] + (corner >> 1 & 1), p.cell[2] + corner / 4);
         expr_real weight = 1, slope = 0, squared = 0;
         EXPR_UNROLL

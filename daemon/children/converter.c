@@ -17,6 +17,9 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 static void lower_limit(int resource, rlim_t most) {
     struct rlimit limit;
@@ -137,6 +140,9 @@ int converter_run(const char *root) {
     if (report.kind == REPORT_FAILED && errno == ENOMEM) {
         report.error.code = ERROR_NO_MEMORY; /* A library may blame its input for an allocation that failed. */
     }
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_do_leak_check(); /* The daemon may kill it as soon as it has the report. */
+#endif
     parent_send(&report);
     return 0;
 }

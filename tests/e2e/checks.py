@@ -19,7 +19,7 @@ import pytest
 from numpy.typing import NDArray
 from PIL import Image
 
-from harness import Client, Daemon, Json, Pixels, Reply, wait_for
+from harness import IS_SANITIZED, Client, Daemon, Json, Pixels, Reply, wait_for
 
 JOB_FILES = ("image.png", "image.npy", "image.exr", "frame.json", "archive.zip", "archive.tar", "preview.png")
 JOB_READS = [("GET", rest) for rest in ("", "?wait=600", "/events", *(f"/{name}" for name in JOB_FILES))]
@@ -114,6 +114,12 @@ def on_small_disk(device: str, folder: Path, size: str) -> Daemon:
 def peak_memory_bytes(daemon: Daemon) -> int:
     status = dict(line.split(":") for line in Path(f"/proc/{daemon.process.pid}/status").read_text().splitlines())
     return int(status["VmHWM"].removesuffix("kB")) << 10
+
+
+def check_peak_memory(daemon: Daemon, most_bytes: int) -> None:
+    """For tests marked `measures_memory`. A sanitizer's own memory would swamp the figure."""
+    if not IS_SANITIZED:
+        assert peak_memory_bytes(daemon) < most_bytes
 
 
 def moment(text: str) -> datetime:

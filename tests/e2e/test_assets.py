@@ -4,9 +4,10 @@ import hashlib
 import signal
 
 import numpy as np
+import pytest
 
 from e2e import scenes
-from e2e.checks import begin_request, peak_memory_bytes, problem, put_asset, read_reply, stored_bytes
+from e2e.checks import begin_request, check_peak_memory, problem, put_asset, read_reply, stored_bytes
 from harness import Client, Daemon, Scene, multipart, wait_for
 
 MODEL = scenes.ply()
@@ -73,11 +74,12 @@ def test_assets_are_listed_in_pages(ada):
     assert second["next"] is None
 
 
+@pytest.mark.measures_memory
 def test_an_asset_is_streamed_survives_a_kill_and_is_evicted_unused(device):
     with Daemon(devices=device, settings={}) as daemon:
         put_asset(daemon.client, MODEL)
         put_asset(daemon.client, bytes(64 << 20))
-        assert peak_memory_bytes(daemon) < 40 << 20
+        check_peak_memory(daemon, 40 << 20)
         daemon.stop(signal.SIGKILL)
         daemon.start()
         assert daemon.client.render(DOCUMENT).std() > 0

@@ -11,6 +11,7 @@ from e2e import scenes
 from e2e.checks import (
     anonymous,
     begin_request,
+    check_peak_memory,
     events,
     metrics,
     peak_memory_bytes,
@@ -112,6 +113,7 @@ def test_a_new_stream_begins_with_the_jobs_that_have_not_ended(ada):
         assert stream.until(has_state("running"))[-1].data["id"] == job
 
 
+@pytest.mark.measures_memory
 def test_a_client_that_never_reads_costs_little_and_one_that_leaves_is_noticed(own_daemon):
     client = own_daemon.client
     job = client.act(client.submit({**scenes.ENDLESS, "metadata": "x" * 60000}), "pause")["id"]
@@ -120,7 +122,7 @@ def test_a_client_that_never_reads_costs_little_and_one_that_leaves_is_noticed(o
     wait_for(lambda: metrics(client)["event_streams"] == 20, "the streams to open")
     for turn in range(100):
         client.patch(job, priority=("normal", "background")[turn % 2]).expect(200)
-    assert peak_memory_bytes(own_daemon) - before < 20 << 20
+    check_peak_memory(own_daemon, before + (20 << 20))
 
     client.act(job, "cancel")
     for connection in deaf:

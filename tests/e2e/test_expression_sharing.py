@@ -91,6 +91,7 @@ def test_a_visitor_is_told_why_a_job_was_cut_short(pair):
     problem(visitor.post("/v1/render", filters([BLUR] * 4000), format="json"), 409, "the token allows")
 
 
+@pytest.mark.heavy
 def test_work_that_folds_away_is_limited(client):
     folded = "c = [0, 0, 0]; c" + "+c" * 33_000  # Three operations to each plus, and no instruction.
     problem(client.post("/v1/validate", {"expressions": [folded] * 700}), 413, "operations")

@@ -14,6 +14,7 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 EXAMPLES = sorted((DOCS / "examples").glob("*.json"))
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_looks_like_its_picture(client, example):
     with Image.open(DOCS / ("demo.png" if example.stem == "kiln" else f"gallery/{example.stem}.jpg")) as picture:

@@ -54,7 +54,7 @@ def test_a_job_that_fails_to_render_on_keeps_its_picture(own_daemon):
 
     def kill_its_worker():
         worker = client.devices()[0]
-        if worker["state"] == "busy":
+        if worker["state"] == "busy" and worker["pid"]:
             with suppress(ProcessLookupError):
                 os.kill(worker["pid"], signal.SIGKILL)
         return client.job(job)["state"] not in ("queued", "running")

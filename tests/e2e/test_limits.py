@@ -98,6 +98,7 @@ def test_a_disk_that_fills_up_loses_nothing(device, tmp_path):
         assert client.wait(client.submit(scenes.BALL))["state"] == "done"
 
 
+@pytest.mark.unsanitized
 def test_large_documents_cannot_take_all_the_memory(own_daemon):
     client = own_daemon.client
     large = json.dumps(scenes.BALL).encode() + b" " * (8 * MIB)

@@ -14,9 +14,11 @@ import harness
 from e2e import checks, scenes
 
 CPACK_CONFIG = harness.KILND.parents[1] / "CPackConfig.cmake"
-pytestmark = pytest.mark.skipif(
-    not (CPACK_CONFIG.exists() and shutil.which("dpkg-shlibdeps")), reason="needs a build folder on Debian or Ubuntu"
-)
+CAN_PACK = CPACK_CONFIG.exists() and shutil.which("dpkg-shlibdeps")
+pytestmark = [
+    pytest.mark.unsanitized,
+    pytest.mark.skipif(not CAN_PACK, reason="needs a build folder on Debian or Ubuntu"),
+]
 
 
 def output(*command, **options):

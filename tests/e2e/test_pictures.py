@@ -56,6 +56,7 @@ def test_100000_coincident_triangles_look_like_one(client, in_one_mesh):
     np.testing.assert_allclose(render(100_000), one, atol=1e-4)
 
 
+@pytest.mark.heavy
 def test_a_million_instances(client):
     """A black tile hides a quarter of each unit square of a white sky. Boxes have too many triangles to be copied."""
     tile = {"type": "box", "min": [0, 0, 0], "max": [0.5, 0.5, 0.001], "material": "black"}

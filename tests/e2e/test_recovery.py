@@ -78,7 +78,7 @@ def test_a_job_whose_worker_is_always_killed_fails_with_the_reason(own_daemon):
 
     def kill_its_worker():
         worker = client.devices()[0]
-        if worker["state"] == "busy":
+        if worker["state"] == "busy" and worker["pid"]:
             with suppress(ProcessLookupError):
                 os.kill(worker["pid"], signal.SIGKILL)
         return client.job(job_id)["error"]

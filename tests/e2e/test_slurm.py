@@ -202,7 +202,7 @@ def test_a_job_outlives_whatever_befalls_its_worker(cluster):
         befall(kill_node, "on node")
         befall(lambda _: [shutil.rmtree(entry, ignore_errors=True) for entry in in_spool(cluster)], "spool")
         assert "tried again" not in daemon.log()
-        befall(lambda number: os.kill(worker_pid(cluster, number), signal.SIGSEGV), "status 139")
+        befall(lambda number: os.kill(worker_pid(cluster, number), signal.SIGABRT), "status 134")
         assert f"job {job} will be tried again" in daemon.log()
         wait_for(lambda: states(client) == ["busy"] and client.job(job)["state"] == "running", "another worker")
         assert png(client.get(f"/v1/jobs/{job}/preview.png")).any()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from e2e import scenes
-from e2e.checks import begin_request, listed, peak_memory_bytes, problem, read_reply, stored_bytes
+from e2e.checks import begin_request, check_peak_memory, listed, problem, read_reply, stored_bytes
 from harness import Scene, multipart, wait_for
 
 DOCUMENT = json.dumps(scenes.of(scenes.mesh_file("model.ply"))).encode()
@@ -102,7 +102,7 @@ def test_wrong_forms(client, parts, status, words):
 
 def test_a_form_needs_its_boundary(client):
     body, _ = multipart([JOB, MODEL])
-    for content_type in ("multipart/form-data", "multipart/form-data; boundary=another"):
+    for content_type in (f"multipart/form-data{rest}" for rest in ("", "; boundary=another", '; boundary="')):
         problem(client.request("POST", "/v1/jobs", body, {"Content-Type": content_type}), 400, "boundary")
 
 
@@ -114,13 +114,14 @@ def test_a_cut_off_form_queues_nothing(client):
     assert listed(client) == before
 
 
+@pytest.mark.measures_memory
 def test_an_upload_goes_to_disk_as_it_comes_and_is_removed_if_abandoned(own_daemon):
     client = own_daemon.client
     body, content_type = multipart([JOB, MODEL, ("file", "large.bin", bytes(96 * MIB))])
     with begin_request(client, "POST /v1/jobs", {"Content-Type": content_type, "Content-Length": len(body)}) as sender:
         sender.sendall(body[:-MIB])
         wait_for(lambda: stored_bytes(own_daemon) > 90 * MIB, "the upload to reach the disk")
-        assert peak_memory_bytes(own_daemon) < 48 * MIB
+        check_peak_memory(own_daemon, 48 * MIB)
         assert listed(client) == []
     wait_for(lambda: stored_bytes(own_daemon) < 8 * MIB, "the upload to be removed")
     assert listed(client) == []
