@@ -76,7 +76,7 @@ bool job_put_recipe(service *daemon, job_entry *job, kiln_error *error) {
     return ok;
 }
 
-/* Only a job from before an upgrade needs this. */
+/* For a job whose `scene` a migration has emptied, because job_view or the scene's digest has changed. */
 static bool describe_again(service *daemon, job_record *record, kiln_error *error) {
     job_document *document = recipe_load(daemon->root.text, &record->source, error);
     if (!document) {

@@ -138,7 +138,7 @@ static void reopen(service *daemon, job_entry *job, uint32_t earlier_samples) {
 
 static bool patch_job(service *daemon, job_entry *job, const job_patch *patch, kiln_error *error) {
     job_record *record = &job->record;
-    if (!(record->shown.samples || job_furnish(daemon, job, error)) || !check_patch(daemon, job, patch, error)) {
+    if (!(record->scene.hex[0] || job_furnish(daemon, job, error)) || !check_patch(daemon, job, patch, error)) {
         return false;
     }
     uint32_t earlier_samples = record->shown.samples;

@@ -2,9 +2,21 @@
 
 #include "daemon/store/migrations.h"
 
+#include <string.h>
+
+/* Where there can be no log, SQLite reports no error, but names the mode that it has kept. */
+static void use_log(sql *db) {
+    sqlite3_stmt *mode = sql_query(db, "PRAGMA journal_mode = WAL", "");
+    while (sql_row(db, mode)) {
+        if (strcmp(sql_text(db, mode, 0), "wal") != 0 && !db->failure.code) {
+            error_set(&db->failure, ERROR_SYSTEM, "jobs.db cannot have a write-ahead log here; use a local disk");
+        }
+    }
+}
+
 static bool prepare_writer(sql *db, usec boot_time, kiln_error *error) {
-    sql_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                   "PRAGMA temp_store = MEMORY");
+    use_log(db);
+    sql_script(db, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY");
     if (!migrations_apply(db, error)) {
         return false;
     }

@@ -1,5 +1,8 @@
 #include "daemon/store/folder.h"
 
+#include "core/base/integers.h"
+#include "daemon/store/migrations.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -104,6 +107,46 @@ static bool check_not_foreign(const char *root, kiln_error *error) {
     return true;
 }
 
+/* Gives 0 for a new folder. Even to read jobs.db would change the files beside it, so the number has a file of its own.
+ */
+static bool read_format(const char *root, unsigned long *format, kiln_error *error) {
+    byte_span file = {0};
+    *format = 0;
+    if (!file_map(path_join(root, "format").text, &file, error)) {
+        return error->code == ERROR_NOT_FOUND;
+    }
+    char text[16] = {0};
+    memcpy(text, file.data, lesser(file.size, sizeof text - 1));
+    file_unmap(&file);
+    *format = strtoul(text, NULL, 10);
+    if (!*format) {
+        return error_set(error, ERROR_CONFLICT, "its file \"format\" is not kilnd's; choose an empty folder");
+    }
+    return *format <= migrations_count() ||
+           error_set(error, ERROR_CONFLICT,
+                     "it was written by a later kilnd, in format %lu, and this one reads up to format %u; upgrade, or "
+                     "use another folder",
+                     *format, migrations_count());
+}
+
+/* With the lock, and before anything is converted. */
+static bool raise_format(const char *root, kiln_error *error) {
+    unsigned long format = 0;
+    char text[16];
+    byte_span line = {(const uint8_t *)text, (size_t)snprintf(text, sizeof text, "%u\n", migrations_count())};
+    return read_format(root, &format, error) &&
+           (format == migrations_count() || file_write(path_join(root, "format").text, &line, 1, true, error));
+}
+
+static bool lock(int fd, kiln_error *error) {
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) {
+        return true;
+    }
+    return errno == EWOULDBLOCK ? error_set(error, ERROR_CONFLICT,
+                                            "it is in use by another kilnd; stop that one, or choose another folder")
+                                : error_from_errno(error, "cannot lock it");
+}
+
 static bool resolve(const char *folder, file_path *root, kiln_error *error) {
     if (!realpath(folder, root->text)) {
         return error_from_errno(error, "cannot find it");
@@ -117,17 +160,13 @@ int folder_claim(const char *folder, file_path *root, kiln_error *error) {
         error_set(error, ERROR_INVALID, "its name is empty");
         return -1;
     }
-    if (!make_with_parents(folder, error) || !resolve(folder, root, error) || !check_not_foreign(root->text, error)) {
+    if (!make_with_parents(folder, error) || !resolve(folder, root, error) ||
+        !read_format(root->text, &(unsigned long){0}, error) || !check_not_foreign(root->text, error)) {
         return -1;
     }
     int fd = open(path_join(root->text, "lock").text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) {
+    if (lock(fd, error) && raise_format(root->text, error)) {
         return fd;
-    }
-    if (errno == EWOULDBLOCK) {
-        error_set(error, ERROR_CONFLICT, "it is in use by another kilnd; stop that one, or choose another folder");
-    } else {
-        error_from_errno(error, "cannot lock it");
     }
     if (fd >= 0) {
         close(fd);

@@ -1,6 +1,6 @@
 /* The data folder: where everything in it lies, and how folders are made and removed.
  *
- *   lock, admin.token, jobs.db, drained-DEVICE
+ *   format, lock, admin.token, jobs.db, drained-DEVICE
  *   files/DIGEST                        what was uploaded
  *   drafts/                             uploads that are arriving
  *   spool/KEY                           what is in Slurm's spool; daemon/slurm/spool.h tells of it
@@ -33,7 +33,7 @@ bool name_is_numbered(const char *name, const char *ending, uint64_t *number);
 file_path path_of_film(const char *root, const job_id *id, unsigned index);
 
 /* Creates the data folder if need be, and gives its absolute path. Returns a descriptor that keeps other daemons out
- * until it is closed, or -1. */
+ * until it is closed, or -1. A folder of a later format is refused as it is. */
 int folder_claim(const char *folder, file_path *root, kiln_error *error);
 /* Creates the folders inside it, and removes old drafts. The database must exist by then, since it marks them as the
  * daemon's. */

@@ -24,7 +24,7 @@ bool holdings_survey(sql *in, bool (*visit)(void *context, const char *user, dou
                      void *context, kiln_error *error) {
     sqlite3_stmt *rows = sql_query(in, "SELECT name, device_seconds FROM users", "");
     while (sql_row(in, rows)) {
-        (void)visit(context, sql_text(rows, 0), sqlite3_column_double(rows, 1), &in->failure);
+        (void)visit(context, sql_text(in, rows, 0), sqlite3_column_double(rows, 1), &in->failure);
     }
     return sql_end(in, error);
 }
@@ -49,7 +49,7 @@ const digest *holdings_of_job(sql *in, int64_t serial, arena *memory, size_t *co
     size_t most = sql_count(in, rows);
     digest *names = sql_alloc(in, memory, most, sizeof *names);
     for (*count = 0; *count < most && sql_row(in, rows); ++*count) {
-        sql_chars(rows, 0, names[*count].hex, sizeof names->hex);
+        sql_chars(in, rows, 0, names[*count].hex, sizeof names->hex);
     }
     return sql_end(in, error) ? names : NULL;
 }
@@ -77,11 +77,11 @@ bool asset_not_found(kiln_error *error) {
     return error_set(error, ERROR_NOT_FOUND, "you have no asset with this SHA-256; store it with PUT");
 }
 
-static asset_snapshot read_asset(sqlite3_stmt *row) {
+static asset_snapshot read_asset(sql *in, sqlite3_stmt *row) {
     asset_snapshot asset = {.bytes = (uint64_t)sqlite3_column_int64(row, 1),
                             .created = sqlite3_column_int64(row, 2),
                             .used = sqlite3_column_int64(row, 3)};
-    sql_chars(row, 0, asset.sha256.hex, sizeof asset.sha256.hex);
+    sql_chars(in, row, 0, asset.sha256.hex, sizeof asset.sha256.hex);
     return asset;
 }
 
@@ -93,7 +93,7 @@ bool assets_find(sql *in, const char *user, const digest *name, asset_snapshot *
     sqlite3_stmt *row = sql_query(in, SELECT_ASSETS "sha256 = ?", "tt", user, name->hex);
     bool found = sql_row(in, row);
     if (found) {
-        *out = read_asset(row);
+        *out = read_asset(in, row);
     }
     return sql_end(in, error) && (found || asset_not_found(error));
 }
@@ -103,7 +103,7 @@ bool assets_list(sql *in, const char *user, const char *after, size_t limit, are
     sqlite3_stmt *rows = sql_query(in, SELECT_ASSETS "sha256 > ? ORDER BY sha256", "tt", user, after ? after : "");
     *out = (asset_page){.assets = sql_alloc(in, memory, limit, sizeof *out->assets)};
     while ((out->has_more = sql_row(in, rows)) && out->count < limit) {
-        out->assets[out->count++] = read_asset(rows);
+        out->assets[out->count++] = read_asset(in, rows);
     }
     return sql_end(in, error);
 }
@@ -119,8 +119,8 @@ bool assets_find_idle(sql *in, usec time, idle_asset *out) {
                                   "i", time);
     bool found = false;
     for (; sql_row(in, row); found = true) {
-        sql_chars(row, 0, out->user, sizeof out->user);
-        sql_chars(row, 1, out->file.name.hex, sizeof out->file.name.hex);
+        sql_chars(in, row, 0, out->user, sizeof out->user);
+        sql_chars(in, row, 1, out->file.name.hex, sizeof out->file.name.hex);
         out->file.bytes = (uint64_t)sqlite3_column_int64(row, 2);
         out->is_needed = sqlite3_column_int(row, 3);
     }

@@ -89,15 +89,15 @@ static int bind_column(sqlite3_stmt *query, int index, const job_record *record)
     case AS_DOUBLE:
         return sqlite3_bind_double(query, index + 1, *(const double *)member);
     case AS_CHARS:
-        return sqlite3_bind_text(query, index + 1, member, -1, SQLITE_STATIC);
+        return sqlite3_bind_text(query, index + 1, member, -1, SQLITE_TRANSIENT);
     case AS_STRING:
-        return sqlite3_bind_text(query, index + 1, *(const char *const *)member, -1, SQLITE_STATIC);
+        return sqlite3_bind_text(query, index + 1, *(const char *const *)member, -1, SQLITE_TRANSIENT);
     case AS_BYTES:
-        return sqlite3_bind_blob(query, index + 1, member, (int)columns[index].size, SQLITE_STATIC);
+        return sqlite3_bind_blob(query, index + 1, member, (int)columns[index].size, SQLITE_TRANSIENT);
     case AS_STATE:
         break;
     }
-    return sqlite3_bind_text(query, index + 1, job_state_name(state), -1, SQLITE_STATIC);
+    return sqlite3_bind_text(query, index + 1, job_state_name(state), -1, SQLITE_TRANSIENT);
 }
 
 static void write_message(sql *out, int64_t serial, int64_t position, const kiln_error *message) {
@@ -177,8 +177,8 @@ static void read_messages(sql *in, arena *memory, job_record *record) {
     size_t count = 0;
     kiln_error *message = NULL;
     while ((message = next_element(in, rows, memory, sizeof *message, &array, &count))) {
-        error_set(message, (error_code)sqlite3_column_int(rows, 1), "%s", sql_text(rows, 2));
-        error_locate(message, "%s", sql_text(rows, 3));
+        error_set(message, (error_code)sqlite3_column_int(rows, 1), "%s", sql_text(in, rows, 2));
+        error_locate(message, "%s", sql_text(in, rows, 3));
     }
     const kiln_error *messages = array;
     if (messages) {
@@ -210,7 +210,7 @@ static void read_column(sql *in, sqlite3_stmt *row, int index, arena *memory, jo
         *(double *)member = sqlite3_column_double(row, index);
         break;
     case AS_CHARS:
-        sql_chars(row, index, member, columns[index].size);
+        sql_chars(in, row, index, member, columns[index].size);
         break;
     case AS_STRING:
         *(const char **)member = sql_string(in, row, index, memory);
@@ -221,7 +221,7 @@ static void read_column(sql *in, sqlite3_stmt *row, int index, arena *memory, jo
         }
         break;
     case AS_STATE:
-        check_sound(in, job_state_parse(sql_text(row, index), member));
+        check_sound(in, job_state_parse(sql_text(in, row, index), member));
         break;
     }
 }
@@ -299,7 +299,7 @@ bool job_rows_next(sql *in, sqlite3_stmt *rows, job_mark *out) {
     if (!sql_row(in, rows)) {
         return false;
     }
-    sql_chars(rows, 0, out->id.text, sizeof out->id.text);
+    sql_chars(in, rows, 0, out->id.text, sizeof out->id.text);
     out->serial = sqlite3_column_int64(rows, 1);
     out->change = sqlite3_column_int64(rows, 2);
     return true;
@@ -312,8 +312,8 @@ bool job_rows_survey(sql *in, job_survey *survey, kiln_error *error) {
     sqlite3_stmt *rows = sql_query(in, "SELECT owner, state, count(*) FROM jobs GROUP BY owner, state", "");
     while (sql_row(in, rows)) {
         job_state state = JOB_FAILED;
-        check_sound(in, job_state_parse(sql_text(rows, 1), &state));
-        (void)survey->count(survey->context, sql_text(rows, 0), state, (uint64_t)sqlite3_column_int64(rows, 2),
+        check_sound(in, job_state_parse(sql_text(in, rows, 1), &state));
+        (void)survey->count(survey->context, sql_text(in, rows, 0), state, (uint64_t)sqlite3_column_int64(rows, 2),
                             &in->failure);
     }
     rows = sql_query(in,
@@ -323,9 +323,9 @@ bool job_rows_survey(sql *in, job_survey *survey, kiln_error *error) {
     job_record sketch = {0};
     while (sql_row(in, rows)) {
         sketch.serial = sqlite3_column_int64(rows, 0);
-        sketch.shown.owner = sql_text(rows, 1);
+        sketch.shown.owner = sql_text(in, rows, 1);
         sketch.shown.priority = (job_priority)sqlite3_column_int(rows, 2);
-        sketch.wanted_devices = (const char *)sqlite3_column_text(rows, 3);
+        sketch.wanted_devices = sqlite3_column_type(rows, 3) == SQLITE_NULL ? NULL : sql_text(in, rows, 3);
         (void)survey->queued(survey->context, &sketch, &in->failure);
     }
     return sql_end(in, error);

@@ -18,7 +18,7 @@ bool link_key_load(sql *out, link_key *key, kiln_error *error) {
     sql_run(out, sql_query(out, "INSERT OR IGNORE INTO facts VALUES ('link_key', ?)", "t", secret.text));
     sqlite3_stmt *row = sql_query(out, "SELECT value FROM facts WHERE name = 'link_key'", "");
     while (sql_row(out, row)) {
-        const char *text = sql_text(row, 0);
+        const char *text = sql_text(out, row, 0);
         hmac_sha256_set_key(key, strlen(text), (const uint8_t *)text);
     }
     return sql_end(out, error);

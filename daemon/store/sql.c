@@ -1,5 +1,6 @@
 #include "daemon/store/sql.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -7,13 +8,19 @@ enum {
     BUSY_TIMEOUT_MS = 5000
 };
 
+/* SQLITE_FULL comes only of a write. A quota, or a full disk at a sync or in the log's index, is an SQLITE_IOERR. */
 bool sql_check(sql *db, int status) {
-    if (status != SQLITE_OK && !db->failure.code) {
-        error_code code = status == SQLITE_FULL ? ERROR_NO_SPACE : ERROR_SYSTEM;
-        error_set(&db->failure, status == SQLITE_NOMEM ? ERROR_NO_MEMORY : code, "the job database failed: %s",
-                  sqlite3_errmsg(db->connection));
+    if (status == SQLITE_OK || db->failure.code) {
+        return status == SQLITE_OK;
     }
-    return status == SQLITE_OK;
+    bool has_errno = (status == SQLITE_IOERR || status == SQLITE_CANTOPEN) && sqlite3_system_errno(db->connection);
+    if (has_errno) {
+        errno = sqlite3_system_errno(db->connection);
+        return error_from_errno(&db->failure, "the job database failed: %s", sqlite3_errstr(status));
+    }
+    error_code code = status == SQLITE_FULL ? ERROR_NO_SPACE : ERROR_SYSTEM;
+    return error_set(&db->failure, status == SQLITE_NOMEM ? ERROR_NO_MEMORY : code, "the job database failed: %s",
+                     sqlite3_errmsg(db->connection));
 }
 
 bool sql_open(sql *db, const char *path, kiln_error *error) {
@@ -70,9 +77,9 @@ sqlite3_stmt *sql_query(sql *db, const char *text, const char *types, ...) {
             sql_check(db, sqlite3_bind_double(query, i + 1, va_arg(arguments, double)));
         } else if (types[i] == 'b') {
             byte_span bytes = va_arg(arguments, byte_span);
-            sql_check(db, sqlite3_bind_blob64(query, i + 1, bytes.data, bytes.size, SQLITE_STATIC));
+            sql_check(db, sqlite3_bind_blob64(query, i + 1, bytes.data, bytes.size, SQLITE_TRANSIENT));
         } else {
-            sql_check(db, sqlite3_bind_text(query, i + 1, va_arg(arguments, const char *), -1, SQLITE_STATIC));
+            sql_check(db, sqlite3_bind_text(query, i + 1, va_arg(arguments, const char *), -1, SQLITE_TRANSIENT));
         }
     }
     va_end(arguments);
@@ -123,17 +130,28 @@ bool sql_end(sql *db, kiln_error *error) {
     }
     (void)sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
     *error = db->failure;
-    db->failure.code = ERROR_NONE;
+    /* If the rollback failed too, the failure stays, or the next sql_end would commit half a transaction. */
+    if (sqlite3_get_autocommit(db->connection)) {
+        db->failure.code = ERROR_NONE;
+    }
     return false;
 }
 
-const char *sql_text(sqlite3_stmt *row, int column) {
-    const char *text = (const char *)sqlite3_column_text(row, column);
+/* A lack of memory gives NULL as well, and only the error code straight afterwards tells them apart. */
+static const void *check_value(sql *db, const void *value) {
+    if (!value && sqlite3_errcode(db->connection) == SQLITE_NOMEM) {
+        sql_check(db, SQLITE_NOMEM);
+    }
+    return value;
+}
+
+const char *sql_text(sql *db, sqlite3_stmt *row, int column) {
+    const char *text = check_value(db, sqlite3_column_text(row, column));
     return text ? text : "";
 }
 
-void sql_chars(sqlite3_stmt *row, int column, char *out, size_t size) {
-    const char *text = sql_text(row, column);
+void sql_chars(sql *db, sqlite3_stmt *row, int column, char *out, size_t size) {
+    const char *text = sql_text(db, row, column);
     *(char *)mempcpy(out, text, strnlen(text, size - 1)) = '\0';
 }
 
@@ -143,7 +161,7 @@ const char *sql_string(sql *db, sqlite3_stmt *row, int column, arena *memory) {
 }
 
 byte_span sql_bytes(sql *db, sqlite3_stmt *row, int column, arena *memory) {
-    const void *data = sqlite3_column_blob(row, column);
+    const void *data = check_value(db, sqlite3_column_blob(row, column));
     size_t size = (size_t)sqlite3_column_bytes(row, column);
     uint8_t *copy = sql_alloc(db, memory, size + 1, 1);
     if (copy && data) {

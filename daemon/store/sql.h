@@ -21,7 +21,7 @@ void sql_script(sql *db, const char *text);
 /* Until sql_end, queries share one transaction. Otherwise each locks the database anew. */
 void sql_begin_reading(sql *db);
 /* Binds one argument for each letter of `types`: i for int64_t, d for double, b for a byte_span, and t for a string or
- * NULL. The last two must last until the rows are read. A statement is compiled once, and one text cannot be in use
+ * NULL. A statement is compiled once, and one text cannot be in use
  * twice at a time. */
 sqlite3_stmt *sql_query(sql *db, const char *text, const char *types, ...);
 /* Keeps the failure, unless the status is SQLITE_OK. */
@@ -38,10 +38,10 @@ size_t sql_count(sql *db, sqlite3_stmt *query);
  * the last sql_end. */
 bool sql_end(sql *db, kiln_error *error);
 
-/* A column of the row. sql_text lasts until the next step, and gives "" for NULL, as does sql_chars. */
-const char *sql_text(sqlite3_stmt *row, int column);
-void sql_chars(sqlite3_stmt *row, int column, char *out, size_t size);
-/* With these, a lack of memory is a failure of `db`. */
+/* A column of the row. sql_text lasts until the next step, and gives "" for NULL, as does sql_chars. A lack
+ * of memory is a failure of `db`. */
+const char *sql_text(sql *db, sqlite3_stmt *row, int column);
+void sql_chars(sql *db, sqlite3_stmt *row, int column, char *out, size_t size);
 const char *sql_string(sql *db, sqlite3_stmt *row, int column, arena *memory);
 byte_span sql_bytes(sql *db, sqlite3_stmt *row, int column, arena *memory);
 void *sql_alloc(sql *db, arena *memory, size_t count, size_t size);

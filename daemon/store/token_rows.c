@@ -35,16 +35,16 @@ void token_rows_delete_expired(sql *out, usec now) {
     sql_run(out, sql_query(out, "DELETE " EXPIRED, "i", now));
 }
 
-static token_record read_token(sqlite3_stmt *row) {
+static token_record read_token(sql *in, sqlite3_stmt *row) {
     token_record token = {.kind = (caller_kind)sqlite3_column_int(row, 2),
                           .created = sqlite3_column_int64(row, 5),
                           .expires = sqlite3_column_int64(row, 6),
                           .max_pixels = (uint64_t)sqlite3_column_int64(row, 7),
                           .max_seconds = sqlite3_column_double(row, 8)};
-    sql_chars(row, 0, token.id.text, sizeof token.id.text);
-    sql_chars(row, 1, token.hash.hex, sizeof token.hash.hex);
-    sql_chars(row, 3, token.user, sizeof token.user);
-    sql_chars(row, 4, token.issuer.text, sizeof token.issuer.text);
+    sql_chars(in, row, 0, token.id.text, sizeof token.id.text);
+    sql_chars(in, row, 1, token.hash.hex, sizeof token.hash.hex);
+    sql_chars(in, row, 3, token.user, sizeof token.user);
+    sql_chars(in, row, 4, token.issuer.text, sizeof token.issuer.text);
     return token;
 }
 
@@ -55,10 +55,12 @@ bool token_not_found(kiln_error *error) {
 bool token_rows_find(sql *in, const token_id *id, token_record *out, kiln_error *error) {
     sqlite3_stmt *row = sql_query(in, SELECT_TOKENS "WHERE id = ?", "t", id->text);
     bool found = sql_row(in, row);
-    if (found) {
-        *out = read_token(row);
+    token_record token = found ? read_token(in, row) : (token_record){0};
+    if (!sql_end(in, error) || !(found || token_not_found(error))) {
+        return false;
     }
-    return sql_end(in, error) && (found || token_not_found(error));
+    *out = token;
+    return true;
 }
 
 static void read_assets(sql *in, arena *memory, token_snapshot *token) {
@@ -66,7 +68,7 @@ static void read_assets(sql *in, arena *memory, token_snapshot *token) {
     size_t most = sql_count(in, rows);
     digest *assets = sql_alloc(in, memory, most, sizeof *assets);
     while (token->limits.asset_count < most && sql_row(in, rows)) {
-        sql_chars(rows, 0, assets[token->limits.asset_count++].hex, sizeof assets->hex);
+        sql_chars(in, rows, 0, assets[token->limits.asset_count++].hex, sizeof assets->hex);
     }
     token->limits.assets = assets;
 }
@@ -79,7 +81,7 @@ const token_snapshot *token_rows_list(sql *in, const char *user, usec now, arena
     size_t most = sql_count(in, rows);
     token_snapshot *tokens = sql_alloc(in, memory, most, sizeof *tokens);
     for (*count = 0; *count < most && sql_row(in, rows); ++*count) {
-        token_record token = read_token(rows);
+        token_record token = read_token(in, rows);
         tokens[*count] = (token_snapshot){.id = token.id,
                                           .kind = token.kind,
                                           .user = sql_string(in, rows, 3, memory),

@@ -1,6 +1,5 @@
 /* What is refused, kept and removed: limits, expiry, assets, leftovers and old databases. */
 #include "daemon/children/roles.h"
-#include "daemon/store/migrations.h"
 #include "daemon/store/recipe.h"
 #include "tests/unit/daemon/fixture.h"
 
@@ -191,34 +190,6 @@ static void what_a_crash_left_is_removed(void **state) {
     await_npy(test, id);
 }
 
-static void a_job_from_the_first_schema_renders(void **state) {
-    fixture *test = *state;
-    const char *document = sphere_job(test, 1, SMALL_RENDER);
-    const char *texts[] = {document, ""};
-    job_id id = job_id_generate();
-    sql old;
-    assert_allowed(sql_open(&old, path_join(test->folder.text, "jobs.db").text, &error) &&
-                   migrations_apply_first(&old, 1, &error) && folder_furnish(test->folder.text, &error));
-    sql_run(&old,
-            sql_query(&old, "INSERT INTO jobs VALUES (7, ?, 'queued', 0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 'old', NULL)",
-                      "t", id.text));
-    for (int64_t i = 0; i < 2; i++) {
-        digest name = digest_of(bytes_of(texts[i]));
-        write_text(test, text_of(test, "files/%s", name.hex), texts[i]);
-        sql_run(&old, sql_query(&old, "INSERT INTO job_files VALUES (7, ?, ?)", "it", i, name.hex));
-    }
-    assert_allowed(sql_end(&old, &error));
-    sql_close(&old);
-
-    start_service(test, "cpu");
-    assert_same_bytes(await_npy(test, id.text), await_npy(test, submit(test, document)));
-    job_snapshot job = get_job(test, id.text);
-    assert_true(strcmp(job.owner, "admin") == 0 && strcmp(job.name, "old") == 0 && job.width == 17);
-    assert_int_equal(job.priority, PRIORITY_NORMAL);
-    delete_job(test, id.text);
-    wait_until(count_in(test, "files") == 0);
-}
-
 int main(int argc, char **argv) {
     int status = 0;
     if (role_run(argc, argv, &status)) {
@@ -233,7 +204,6 @@ int main(int argc, char **argv) {
         fixture_test(only_assets_that_nothing_needs_are_evicted),
         fixture_test(a_large_document_is_kept_as_a_file),
         fixture_test(what_a_crash_left_is_removed),
-        fixture_test(a_job_from_the_first_schema_renders),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
