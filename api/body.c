@@ -3,6 +3,7 @@
 #include "core/base/limits.h"
 #include "core/import/signature.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -241,9 +242,13 @@ bool body_begin(request_body *body, struct MHD_Connection *connection, uint64_t 
     if (!is_form) {
         return check_document_size(body, announced_size);
     }
+    errno = 0;
     body->form = MHD_create_post_processor(connection, FORM_BUFFER_BYTES, on_piece, body);
     if (!body->form) {
-        return error_set(&body->error, ERROR_SYNTAX,
+        return errno == ENOMEM
+                   ? error_no_memory(&body->error)
+                   : error_set(
+                         &body->error, ERROR_SYNTAX,
                          "the multipart Content-Type has no usable boundary: let the HTTP client write that header");
     }
     return check_form_size(body, announced_size);
@@ -260,8 +265,12 @@ bool body_write(request_body *body, const char *data, size_t size) {
     if (!check_form_size(body, body->received)) {
         return false;
     }
+    errno = 0;
     if (MHD_post_process(body->form, data, size) == MHD_YES) {
         return true;
+    }
+    if (errno == ENOMEM) {
+        return error_no_memory(&body->error); /* libmicrohttpd drops a name that it cannot copy. */
     }
     return body->error.code == ERROR_NONE &&
            error_set(&body->error, ERROR_SYNTAX, "the body is not a well-formed multipart form");

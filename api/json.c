@@ -2,29 +2,16 @@
 
 #include "api/forms.h"
 #include "api/links.h"
+#include "core/json/build.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-/* Memory ran out. An invalid value cannot be printed, so no answer goes out with a part missing. */
-static void spoil(cJSON *parent, cJSON *orphan) {
-    cJSON_Delete(orphan);
-    if (parent) {
-        parent->type = cJSON_Invalid; /* It has no key yet, so no flag is lost. */
-    }
-}
-
 static void put(cJSON *object, const char *constant_key, cJSON *value) {
     if (!cJSON_AddItemToObjectCS(object, constant_key, value)) {
-        spoil(object, value);
-    }
-}
-
-static void append(cJSON *array, cJSON *value) {
-    if (!cJSON_AddItemToArray(array, value)) {
-        spoil(array, value);
+        json_spoil(object, value);
     }
 }
 
@@ -76,7 +63,7 @@ static cJSON *json_error(const kiln_error *error) {
 static cJSON *json_errors(const kiln_error *errors, size_t count) {
     cJSON *array = cJSON_CreateArray();
     for (size_t i = 0; i < count; i++) {
-        append(array, json_error(&errors[i]));
+        json_add(array, NULL, json_error(&errors[i]));
     }
     return array;
 }
@@ -105,24 +92,27 @@ static cJSON *json_links(const exchange *call, const job_id *id) {
 
 static void put_passes(cJSON *object, const job_snapshot *job) {
     cJSON *passes = cJSON_CreateArray();
-    cJSON *formats = NULL;
+    cJSON *formats = cJSON_CreateObject();
     for (pass_kind pass = 0; pass < PASS_COUNT; pass++) {
         if (passes_have(job->passes, pass)) {
-            append(passes, cJSON_CreateString(PASS_NAMES[pass]));
+            json_add(passes, NULL, cJSON_CreateString(PASS_NAMES[pass]));
         }
         if (passes_have(job->passes, pass) && job->formats[pass] != FORMAT_NPY) {
-            formats = formats ? formats : cJSON_CreateObject();
             put(formats, PASS_NAMES[pass], cJSON_CreateString(FORMAT_NAMES[job->formats[pass]]));
         }
     }
     put(object, "passes", passes);
-    put(object, "formats", formats ? formats : cJSON_CreateNull());
+    if (cJSON_IsObject(formats) && !formats->child) {
+        cJSON_Delete(formats);
+        formats = cJSON_CreateNull();
+    }
+    put(object, "formats", formats);
 }
 
 static cJSON *json_job(const exchange *call, const job_snapshot *job) {
     cJSON *devices = cJSON_CreateArray();
     for (size_t i = 0; i < job->device_count; i++) {
-        append(devices, cJSON_CreateString(job->devices[i]));
+        json_add(devices, NULL, cJSON_CreateString(job->devices[i]));
     }
     cJSON *object = cJSON_CreateObject();
     put(object, "id", cJSON_CreateString(job->id.text));
@@ -167,7 +157,7 @@ cJSON *json_job_with_scores(const exchange *call, const job_snapshot *job, const
     if (scores->count) {
         cJSON *array = cJSON_CreateArray();
         for (size_t i = 0; i < scores->count; i++) {
-            append(array, exact_or_null(scores->values[i]));
+            json_add(array, NULL, exact_or_null(scores->values[i]));
         }
         put(object, "scores", array);
     }
@@ -177,7 +167,7 @@ cJSON *json_job_with_scores(const exchange *call, const job_snapshot *job, const
 cJSON *json_job_page(const exchange *call, const job_page *page) {
     cJSON *jobs = cJSON_CreateArray();
     for (size_t i = 0; i < page->count; i++) {
-        append(jobs, json_job(call, &page->jobs[i]));
+        json_add(jobs, NULL, json_job(call, &page->jobs[i]));
     }
     char cursor[24];
     (void)snprintf(cursor, sizeof cursor, "%" PRId64, page->next);
@@ -220,7 +210,7 @@ cJSON *json_asset(const asset_snapshot *asset) {
 cJSON *json_digests(const sent_file *files, size_t count) {
     cJSON *digests = cJSON_CreateArray();
     for (size_t i = 0; i < count; i++) {
-        append(digests, cJSON_CreateString(files[i].sha256.hex));
+        json_add(digests, NULL, cJSON_CreateString(files[i].sha256.hex));
     }
     return object_of("sha256", digests);
 }
@@ -228,7 +218,7 @@ cJSON *json_digests(const sent_file *files, size_t count) {
 cJSON *json_asset_page(const asset_page *page) {
     cJSON *assets = cJSON_CreateArray();
     for (size_t i = 0; i < page->count; i++) {
-        append(assets, json_asset(&page->assets[i]));
+        json_add(assets, NULL, json_asset(&page->assets[i]));
     }
     cJSON *object = object_of("assets", assets);
     put(object, "next", text_or_null(page->has_more ? page->assets[page->count - 1].sha256.hex : NULL));
@@ -238,7 +228,7 @@ cJSON *json_asset_page(const asset_page *page) {
 static void put_limits(cJSON *object, const visitor_limits *limits) {
     cJSON *assets = cJSON_CreateArray();
     for (size_t i = 0; i < limits->asset_count; i++) {
-        append(assets, cJSON_CreateString(limits->assets[i].hex));
+        json_add(assets, NULL, cJSON_CreateString(limits->assets[i].hex));
     }
     put(object, "assets", assets);
     put(object, "max_pixels", positive_or_null(limits->max_pixels));
@@ -263,7 +253,7 @@ cJSON *json_token(const token_snapshot *token, const token_secret *secret) {
 cJSON *json_tokens(const token_snapshot *tokens, size_t count) {
     cJSON *array = cJSON_CreateArray();
     for (size_t i = 0; i < count; i++) {
-        append(array, json_token(&tokens[i], NULL));
+        json_add(array, NULL, json_token(&tokens[i], NULL));
     }
     return object_of("tokens", array);
 }
@@ -289,7 +279,7 @@ static cJSON *json_user(const user_snapshot *user) {
 cJSON *json_users(const user_snapshot *users, size_t count) {
     cJSON *array = cJSON_CreateArray();
     for (size_t i = 0; i < count; i++) {
-        append(array, json_user(&users[i]));
+        json_add(array, NULL, json_user(&users[i]));
     }
     return object_of("users", array);
 }
@@ -304,7 +294,7 @@ static cJSON *json_allocation(const device_snapshot *device) {
 cJSON *json_device(const device_snapshot *device) {
     cJSON *jobs = cJSON_CreateArray();
     for (size_t i = 0; i < device->job_count; i++) {
-        append(jobs, cJSON_CreateString(device->jobs[i].text));
+        json_add(jobs, NULL, cJSON_CreateString(device->jobs[i].text));
     }
     cJSON *object = cJSON_CreateObject();
     put(object, "name", cJSON_CreateString(device->name));
@@ -326,7 +316,7 @@ cJSON *json_device(const device_snapshot *device) {
 cJSON *json_devices(const device_snapshot *devices, size_t count) {
     cJSON *array = cJSON_CreateArray();
     for (size_t i = 0; i < count; i++) {
-        append(array, json_device(&devices[i]));
+        json_add(array, NULL, json_device(&devices[i]));
     }
     return object_of("devices", array);
 }

@@ -165,7 +165,7 @@ void handle_metrics(exchange *call) {
     write_users(&page, users, user_count);
     write_requests(&page, call->tally);
     bool complete = !ferror(page.out);
-    if (fclose(page.out) == 0 && complete) {
+    if (fclose(page.out) == 0 && text && complete) {
         reply_text(call, MHD_HTTP_OK, text, size, EXPOSITION_CONTENT_TYPE);
     } else {
         free(text);

@@ -103,8 +103,8 @@ static void walk_model(heap_walk *walk, model_data *model) {
     WALK_ARRAY(walk, model->camera, 1);
 }
 
-static bool end_packing(heap_walk *walk, kiln_error *error) {
-    return (walk->out && fclose(walk->out) == 0 && !walk->failed) || error_no_memory(error);
+static bool end_packing(heap_walk *walk, char *const *bytes, kiln_error *error) {
+    return (walk->out && fclose(walk->out) == 0 && *bytes && !walk->failed) || error_no_memory(error);
 }
 
 bool heap_pack_model(const model_data *model, char **bytes, size_t *size, kiln_error *error) {
@@ -116,7 +116,7 @@ bool heap_pack_model(const model_data *model, char **bytes, size_t *size, kiln_e
     if (walk.out) {
         walk_model(&walk, WALK_BRANCH(&walk, top, 1));
     }
-    return end_packing(&walk, error);
+    return end_packing(&walk, bytes, error);
 }
 
 bool heap_pack_shape(const source_shape *shape, char **bytes, size_t *size, kiln_error *error) {
@@ -134,7 +134,7 @@ bool heap_pack_shape(const source_shape *shape, char **bytes, size_t *size, kiln
         WALK_ARRAY(&walk, top, 1);
         walk_shape(&walk, top);
     }
-    return end_packing(&walk, error);
+    return end_packing(&walk, bytes, error);
 }
 
 model_data *heap_unpack_model(byte_span bytes, arena *memory) {

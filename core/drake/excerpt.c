@@ -132,7 +132,10 @@ static void adopt_links(excerpts *self, cJSON *item) {
 }
 
 static void copy_member(cJSON *to, const cJSON *from, const char *key) {
-    json_add(to, key, cJSON_Duplicate(gltf_member(from, key), true));
+    const cJSON *member = gltf_member(from, key);
+    if (member) {
+        json_add(to, key, cJSON_Duplicate(member, true));
+    }
 }
 
 static cJSON *copy_view(excerpts *self, size_t index) {
@@ -145,16 +148,16 @@ static cJSON *copy_view(excerpts *self, size_t index) {
         self->placed_views[self->placed_count++] = index;
     }
     cJSON *view = cJSON_CreateObject();
-    cJSON_AddNumberToObject(view, "buffer", 0);
-    cJSON_AddNumberToObject(view, "byteOffset", (double)(self->view_ends[index] - bytes.size));
-    cJSON_AddNumberToObject(view, "byteLength", (double)bytes.size);
+    json_add(view, "buffer", cJSON_CreateNumber(0));
+    json_add(view, "byteOffset", cJSON_CreateNumber((double)(self->view_ends[index] - bytes.size)));
+    json_add(view, "byteLength", cJSON_CreateNumber((double)bytes.size));
     copy_member(view, gltf_item(self->g, GLTF_VIEWS, index), "byteStride");
     return view;
 }
 
 static cJSON *copy_mesh(gltf_reader *g, const cJSON *original, uint32_t label) {
     cJSON *mesh = cJSON_CreateObject();
-    cJSON *primitives = cJSON_AddArrayToObject(mesh, "primitives");
+    cJSON *primitives = json_add(mesh, "primitives", cJSON_CreateArray());
     for (const cJSON *each = gltf_first(g, original, "primitives"); each; each = each->next) {
         if (label == ANY_LABEL || primitive_label(g, each) == label) {
             json_add(primitives, NULL, cJSON_Duplicate(each, true));
@@ -169,10 +172,10 @@ static void complete_material(gltf_reader *g, cJSON *material) {
     double color[4] = {1, 1, 1, 1};
     gltf_numbers(g, gltf_member(material, "pbrMetallicRoughness"), "baseColorFactor", 4, color);
     if (color[3] < 1 && !gltf_member(material, "alphaMode")) {
-        cJSON_AddStringToObject(material, "alphaMode", "BLEND");
+        json_add(material, "alphaMode", cJSON_CreateString("BLEND"));
     }
     cJSON_DeleteItemFromObjectCaseSensitive(material, "doubleSided");
-    cJSON_AddTrueToObject(material, "doubleSided");
+    json_add(material, "doubleSided", cJSON_CreateTrue());
 }
 
 static cJSON *copy_item(excerpts *self, item_name name, uint32_t label) {
@@ -230,9 +233,9 @@ bool excerpt_write(excerpts *self, const char *name, const size_t *nodes, size_t
     self->queued = 0;
     memset(self->counts, 0, sizeof self->counts);
     cJSON *root = cJSON_CreateObject();
-    cJSON *asset = cJSON_AddObjectToObject(root, "asset");
-    cJSON_AddStringToObject(asset, "version", "2.0");
-    cJSON_AddStringToObject(asset, "generator", gltf_text(g, gltf_member(g->root, "asset"), "generator", ""));
+    cJSON *asset = json_add(root, "asset", cJSON_CreateObject());
+    json_add(asset, "version", cJSON_CreateString("2.0"));
+    json_add(asset, "generator", cJSON_CreateString(gltf_text(g, gltf_member(g->root, "asset"), "generator", "")));
     for (size_t i = 0; i < count && !g->failed; i++) {
         json_add(list_in(root, GLTF_NODES), NULL, copy_node(self, nodes[i]));
     }
@@ -241,7 +244,7 @@ bool excerpt_write(excerpts *self, const char *name, const size_t *nodes, size_t
         json_add(list_in(root, item.list), NULL, copy_item(self, item, label));
         gltf_finish(g, item.list, item.index);
     }
-    cJSON_AddStringToObject(json_add(list_in(root, GLTF_BUFFERS), NULL, cJSON_CreateObject()), "uri", BYTES_FILE);
+    json_add(json_add(list_in(root, GLTF_BUFFERS), NULL, cJSON_CreateObject()), "uri", cJSON_CreateString(BYTES_FILE));
     self->written_bytes += send_json(g, self->out, name, root);
     return gltf_check_count(g, self->written_bytes + self->file_size, MOST_GROWTH * g->bytes_held + SPARE_BYTES,
                             "bytes once each body has its own copy of what it shares");

@@ -127,7 +127,7 @@ static void add_vector(cJSON *object, const char *key, dvec3 v) {
 
 static void add_pose(cJSON *object, const affine *world) {
     affine pose = affine_then(world, &Z_UP_TO_Y_UP);
-    cJSON *rows = cJSON_AddArrayToObject(object, "transform");
+    cJSON *rows = json_add(object, "transform", cJSON_CreateArray());
     for (size_t row = 0; row < 4; row++) {
         json_add(rows, NULL, cJSON_CreateDoubleArray(row < 3 ? pose.m[row] : (double[]){0, 0, 0, 1}, 4));
     }
@@ -151,31 +151,31 @@ static bool add_camera(const splitter *self, cJSON *camera) {
     add_vector(camera, "up", affine_column(&pose, 1));
     const double intrinsics[] = {request->focal_x, request->focal_y, request->center_x - 0.5, request->center_y - 0.5};
     json_add(camera, "intrinsics", cJSON_CreateDoubleArray(intrinsics, 4));
-    cJSON_AddNumberToObject(camera, "near", request->near);
-    cJSON_AddNumberToObject(camera, "far", request->far);
+    json_add(camera, "near", cJSON_CreateNumber(request->near));
+    json_add(camera, "far", cJSON_CreateNumber(request->far));
     return true;
 }
 
 static void add_render(const drake_request *request, cJSON *render) {
     const char *pass = PASS_NAMES[drake_pass(request)];
     bool is_color = request->image_type == DRAKE_COLOR;
-    cJSON_AddNumberToObject(render, "width", request->width);
-    cJSON_AddNumberToObject(render, "height", request->height);
-    cJSON_AddNumberToObject(render, "samples", is_color ? COLOR_SAMPLES : 1);
+    json_add(render, "width", cJSON_CreateNumber(request->width));
+    json_add(render, "height", cJSON_CreateNumber(request->height));
+    json_add(render, "samples", cJSON_CreateNumber(is_color ? COLOR_SAMPLES : 1));
     json_add(render, "passes", cJSON_CreateStringArray(&pass, 1));
-    cJSON_AddStringToObject(cJSON_AddObjectToObject(render, "formats"), pass,
-                            FORMAT_NAMES[is_color ? FORMAT_PNG : FORMAT_NPY]);
+    json_add(json_add(render, "formats", cJSON_CreateObject()), pass,
+             cJSON_CreateString(FORMAT_NAMES[is_color ? FORMAT_PNG : FORMAT_NPY]));
 }
 
 static void add_object(const splitter *self, const char *name, size_t body, cJSON *objects, cJSON *poses) {
     cJSON *object = json_add(objects, NULL, cJSON_CreateObject());
-    cJSON_AddStringToObject(object, "type", "mesh");
-    cJSON_AddStringToObject(object, "name", name);
-    cJSON_AddStringToObject(object, "file", name);
+    json_add(object, "type", cJSON_CreateString("mesh"));
+    json_add(object, "name", cJSON_CreateString(name));
+    json_add(object, "file", cJSON_CreateString(name));
     if (self->request->image_type != DRAKE_COLOR) {
-        cJSON_AddObjectToObject(object, "material"); /* Unlike glTF's default, ours has two sides. */
+        json_add(object, "material", cJSON_CreateObject()); /* Unlike glTF's default, ours has two sides. */
     }
-    add_pose(cJSON_AddObjectToObject(poses, name), &self->posed[body].world);
+    add_pose(json_add(poses, name, cJSON_CreateObject()), &self->posed[body].world);
 }
 
 static bool write_objects(const splitter *self, cJSON *objects, cJSON *poses) {
@@ -206,11 +206,12 @@ static bool write_objects(const splitter *self, cJSON *objects, cJSON *poses) {
 
 static bool write_job(const splitter *self) {
     cJSON *job = cJSON_CreateObject();
-    cJSON_AddStringToObject(job, "name", "Drake");
-    add_render(self->request, cJSON_AddObjectToObject(job, "render"));
-    cJSON *frame = json_add(cJSON_AddArrayToObject(job, "frames"), NULL, cJSON_CreateObject());
-    if (!add_camera(self, cJSON_AddObjectToObject(job, "camera")) ||
-        !write_objects(self, cJSON_AddArrayToObject(job, "objects"), cJSON_AddObjectToObject(frame, "objects"))) {
+    json_add(job, "name", cJSON_CreateString("Drake"));
+    add_render(self->request, json_add(job, "render", cJSON_CreateObject()));
+    cJSON *frame = json_add(json_add(job, "frames", cJSON_CreateArray()), NULL, cJSON_CreateObject());
+    if (!add_camera(self, json_add(job, "camera", cJSON_CreateObject())) ||
+        !write_objects(self, json_add(job, "objects", cJSON_CreateArray()),
+                       json_add(frame, "objects", cJSON_CreateObject()))) {
         cJSON_Delete(job);
         return false;
     }

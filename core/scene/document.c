@@ -82,7 +82,7 @@ static cJSON *override_value(const char *text) {
     kiln_error not_json;
     size_t value_count = 0;
     cJSON *value = json_parse((byte_span){(const uint8_t *)text, strlen(text)}, &value_count, &not_json);
-    return value ? value : cJSON_CreateString(text);
+    return value || not_json.code == ERROR_NO_MEMORY ? value : cJSON_CreateString(text);
 }
 
 static bool apply_overrides(reader *r, cJSON *root, const render_override *overrides, size_t count) {

@@ -257,6 +257,13 @@ static void recover(service *daemon, job_entry *job, const kiln_error *cause, wo
     }
 }
 
+/* The daemon's own memory may be there in a moment, whereas a converter's shortage is final. */
+static void recover_unseated(service *daemon, job_entry *job, kiln_error *cause) {
+    cause->code = cause->code == ERROR_NO_MEMORY ? ERROR_SYSTEM : cause->code;
+    dispatcher_wake(daemon);
+    recover(daemon, job, cause, NULL);
+}
+
 /* A job that has films did fit once, so it waits for the settings to allow it again. */
 static void fail_unless_it_fits(service *daemon, job_entry *job) {
     kiln_error error;
@@ -282,12 +289,11 @@ void job_prepare(service *daemon, job_entry *job) {
     bool imports = !work->imports || work->imports(&job->view);
     if (imports && !run->scene && !(run->scene = scene_cache_hold(&daemon->cache, &job->scene_key))) {
         error_no_memory(&error);
-        recover(daemon, job, &error, NULL);
+        recover_unseated(daemon, job, &error);
     } else if (imports && run->scene->state == SCENE_ABSENT) {
         conversions_import(daemon, job);
     } else if ((!imports || run->scene->state == SCENE_READY) && !begin_attempt(daemon, job, &error)) {
-        dispatcher_wake(daemon);
-        recover(daemon, job, &error, NULL);
+        recover_unseated(daemon, job, &error);
     } else if (run->frame.ready && !run->frame.untaken_steps) {
         begin_merge(daemon, job);
     } else if (run->frame.ready) {

@@ -104,12 +104,21 @@ static bool keep_job_folder(void *context, const char *name) {
     return keep;
 }
 
+static void collect_files(service *daemon) {
+    folder_sweep(path_join(daemon->root.text, "files").text, keep_file, daemon);
+}
+
 void *janitor_run(void *context) {
     service *daemon = context;
-    folder_sweep(path_join(daemon->root.text, "files").text, keep_file, daemon);
+    collect_files(daemon);
     folder_sweep(path_join(daemon->root.text, "jobs").text, keep_job_folder, daemon);
     pthread_mutex_lock(&daemon->lock);
     while (!daemon->stopping) {
+        if (atomic_exchange(&daemon->files.has_strays, false)) {
+            pthread_mutex_unlock(&daemon->lock);
+            collect_files(daemon);
+            pthread_mutex_lock(&daemon->lock);
+        }
         kiln_error error = {0};
         kiln_error lack;
         (void)disk_check_room(daemon, 0, &lack); /* Drops caches for the jobs that are accepted already. */

@@ -91,8 +91,12 @@ static bool add_assets(submission *self, size_t first, sent_file *files, kiln_er
     bool ok = sql_end(&daemon->db.reader, error);
     pthread_mutex_unlock(&daemon->lock);
     for (size_t i = start; ok && i < end; i++) {
-        if (files_hold(&daemon->files, &files[i].sha256)) {
+        kiln_error failure;
+        if (files_hold(&daemon->files, &files[i].sha256, &failure)) {
             files[self->file_count++] = files[i];
+        } else if (failure.code != ERROR_NOT_FOUND) {
+            *error = failure;
+            ok = false;
         }
     }
     return ok;

@@ -109,7 +109,8 @@ bool service_add_asset(service *daemon, const caller *who, upload *files, const 
                        kiln_error *error) {
     asset_snapshot asset;
     if (!service_get_asset(daemon, who, sha256, &asset, error) ||
-        !(files_hold(&daemon->files, &asset.sha256) || asset_not_found(error))) {
+        !(files_hold(&daemon->files, &asset.sha256, error) ||
+          (error->code == ERROR_NOT_FOUND && asset_not_found(error)))) {
         return error_prefix(error, "%.200s", name);
     }
     if (!upload_add_held(files, name, &asset.sha256, error)) {
@@ -129,7 +130,8 @@ static bool keep_text(void *context, const void *data, size_t size, kiln_error *
 char *service_describe_asset(service *daemon, const caller *who, const char *sha256, kiln_error *error) {
     asset_snapshot asset;
     if (!service_get_asset(daemon, who, sha256, &asset, error) ||
-        !(files_hold(&daemon->files, &asset.sha256) || asset_not_found(error))) {
+        !(files_hold(&daemon->files, &asset.sha256, error) ||
+          (error->code == ERROR_NOT_FOUND && asset_not_found(error)))) {
         return NULL;
     }
     char *text = NULL;

@@ -37,7 +37,7 @@ static char *run_sorted(service *daemon, const caller *who, convert_order order,
         return NULL;
     }
     bool ok = errand_run(daemon, who, order, &(file_sink){begin_sorted, write_sorted, &files}, error);
-    if ((fclose(files.memory) == 0 || error_no_memory(error)) && ok) {
+    if (((fclose(files.memory) == 0 && bytes) || error_no_memory(error)) && ok) {
         return bytes;
     }
     free(bytes);

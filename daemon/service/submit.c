@@ -120,7 +120,7 @@ static bool take_files(const submission *sent, job_entry *job, kiln_error *error
         return error_no_memory(error);
     }
     for (size_t i = 0; i < sent->file_count; i++) {
-        (void)files_hold(&daemon->files, &sent->files[i].sha256); /* The submission holds it, so it is there. */
+        (void)files_hold(&daemon->files, &sent->files[i].sha256, error); /* The submission holds it, so it is there. */
         add_held_file(daemon, intake, &sent->files[i].sha256);
     }
     if (!take_recipe(sent, job, error)) {

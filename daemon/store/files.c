@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <search.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -39,40 +38,44 @@ static kept_file *find_kept(file_store *files, const digest *name) {
     return compare_names(&kept->file.name, name) == 0 ? kept : NULL;
 }
 
-static held_file *add(file_store *files, const digest *name, uint64_t bytes, bool synced) {
+static bool add(file_store *files, const digest *name, uint64_t bytes, bool synced, kiln_error *error) {
     held_file *file = calloc(1, sizeof *file);
-    if (!file) {
-        return NULL;
+    if (file) {
+        *file = (held_file){.name = *name, .holds = 1, .bytes = bytes, .synced = synced};
     }
-    file->name = *name;
-    file->bytes = bytes;
-    file->synced = synced;
-    file->holds = 1;
-    if (!tsearch(file, &files->held, compare_names)) {
-        free(file);
-        return NULL;
+    if (file && tsearch(file, &files->held, compare_names)) {
+        return true;
     }
-    return file;
+    free(file);
+    files->has_strays = true;
+    return error_no_memory(error);
 }
 
-static bool hold(file_store *files, const digest *name) {
+/* A file that is not stored is no error, and leaves `is_stored` false. */
+static bool hold(file_store *files, const digest *name, bool *is_stored, kiln_error *error) {
     held_file *file = find(files, name);
+    const kept_file *kept = find_kept(files, name);
+    *is_stored = true;
     if (file) {
         file->holds++;
         return true;
     }
-    const kept_file *kept = find_kept(files, name);
     if (kept) {
-        return add(files, name, kept->file.bytes, kept->synced);
+        return add(files, name, kept->file.bytes, kept->synced, error);
     }
-    file_standing standing = files->standing(files->context, name);
-    return (standing == FILE_KEPT || standing == FILE_SYNCED) && add(files, name, 0, standing == FILE_SYNCED);
+    file_standing standing = files->standing(files->context, name, error);
+    *is_stored = standing != FILE_UNUSED;
+    return !*is_stored || (standing != FILE_UNKNOWN && add(files, name, 0, standing == FILE_SYNCED, error));
 }
 
 /* Gives up the lock. Freeing a large file's blocks is slow, so the descriptor puts that off until then. */
 static void collect_and_unlock(file_store *files, const digest *name) {
     int fd = -1;
-    if (!find(files, name) && files->standing(files->context, name) == FILE_UNUSED) {
+    kiln_error ignored;
+    file_standing standing = find(files, name) ? FILE_KEPT : files->standing(files->context, name, &ignored);
+    if (standing == FILE_UNKNOWN) {
+        files->has_strays = true;
+    } else if (standing == FILE_UNUSED) {
         *slot_for(files, name) = (kept_file){0};
         file_path path = path_of_file(files->root, name);
         fd = open(path.text, O_RDONLY | O_CLOEXEC);
@@ -84,8 +87,7 @@ static void collect_and_unlock(file_store *files, const digest *name) {
     }
 }
 
-void files_open(file_store *files, const char *root, file_standing (*standing)(void *context, const digest *name),
-                void *context) {
+void files_open(file_store *files, const char *root, file_lookup *standing, void *context) {
     *files = (file_store){.root = root, .standing = standing, .context = context, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
@@ -100,42 +102,40 @@ bool files_draft(const file_store *files, file_draft *draft, kiln_error *error) 
 
 bool files_put(file_store *files, byte_span contents, const digest *name, kiln_error *error) {
     pthread_mutex_lock(&files->lock);
-    bool is_stored = hold(files, name);
-    if (is_stored) {
+    bool is_stored = false;
+    bool ok = hold(files, name, &is_stored, error);
+    if (ok && is_stored) {
         find(files, name)->bytes = contents.size;
     }
     pthread_mutex_unlock(&files->lock);
-    if (is_stored) {
-        return true;
+    if (!ok || is_stored) {
+        return ok;
     }
     file_draft draft;
-    bool ok = files_draft(files, &draft, error) && file_draft_write(&draft, contents.data, contents.size, error) &&
-              files_adopt(files, &draft, name, error);
+    ok = files_draft(files, &draft, error) && file_draft_write(&draft, contents.data, contents.size, error) &&
+         files_adopt(files, &draft, name, error);
     file_draft_discard(&draft);
     return ok;
 }
 
 /* An unsynced draft must never replace a file that may be in use. */
-static bool check_unused(file_store *files, const digest *name, kiln_error *error) {
-    return files->standing(files->context, name) == FILE_UNUSED ||
-           error_set(error, ERROR_SYSTEM, "cannot look up a stored file");
-}
-
 bool files_adopt(file_store *files, file_draft *draft, const digest *name, kiln_error *error) {
     pthread_mutex_lock(&files->lock);
-    bool ok = hold(files, name) || (check_unused(files, name, error) &&
-                                    file_draft_commit(draft, path_of_file(files->root, name).text, false, error) &&
-                                    (add(files, name, 0, false) || error_no_memory(error)));
+    bool is_stored = false;
+    bool ok = hold(files, name, &is_stored, error) &&
+              (is_stored || (file_draft_commit(draft, path_of_file(files->root, name).text, false, error) &&
+                             add(files, name, 0, false, error)));
     pthread_mutex_unlock(&files->lock);
     file_draft_discard(draft);
     return ok;
 }
 
-bool files_hold(file_store *files, const digest *name) {
+bool files_hold(file_store *files, const digest *name, kiln_error *error) {
     pthread_mutex_lock(&files->lock);
-    bool stored = hold(files, name);
+    bool is_stored = false;
+    bool ok = hold(files, name, &is_stored, error);
     pthread_mutex_unlock(&files->lock);
-    return stored;
+    return ok && (is_stored || error_set(error, ERROR_NOT_FOUND, "the file is not stored"));
 }
 
 void files_release(file_store *files, const digest *name) {

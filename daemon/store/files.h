@@ -7,6 +7,7 @@
 #include "core/base/file.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 typedef struct {
     digest name;
@@ -31,17 +32,20 @@ typedef struct {
     bool synced;
 } kept_file;
 
+/* Called by one thread at a time. It sets the error with FILE_UNKNOWN. */
+typedef file_standing file_lookup(void *context, const digest *name, kiln_error *error);
+
 typedef struct {
     const char *root;
-    file_standing (*standing)(void *context, const digest *name); /* Called by one thread at a time. */
+    file_lookup *standing;
     void *context;
     pthread_mutex_t lock;
     void *held;                      /* A search tree. */
     kept_file kept[KEPT_FILE_SLOTS]; /* Some that were held, so that holding them again asks the database nothing. */
+    atomic_bool has_strays;          /* A file may be unused, but could not be looked up; so all must be collected. */
 } file_store;
 
-void files_open(file_store *files, const char *root, file_standing (*standing)(void *context, const digest *name),
-                void *context);
+void files_open(file_store *files, const char *root, file_lookup *standing, void *context);
 /* Leaves the files on disk. */
 void files_close(file_store *files);
 
@@ -51,8 +55,8 @@ bool files_draft(const file_store *files, file_draft *draft, kiln_error *error);
 bool files_put(file_store *files, byte_span contents, const digest *name, kiln_error *error);
 bool files_adopt(file_store *files, file_draft *draft, const digest *name, kiln_error *error);
 
-/* One more hold. False if the file is not stored. */
-bool files_hold(file_store *files, const digest *name);
+/* One more hold. A file that is not stored is ERROR_NOT_FOUND. */
+bool files_hold(file_store *files, const digest *name, kiln_error *error);
 void files_release(file_store *files, const digest *name);
 bool files_is_held(file_store *files, const digest *name);
 /* Removes the file if nothing names or holds it. */

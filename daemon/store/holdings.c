@@ -29,11 +29,10 @@ bool holdings_survey(sql *in, bool (*visit)(void *context, const char *user, dou
     return sql_end(in, error);
 }
 
-file_standing holdings_standing(void *in, const digest *name) {
-    kiln_error error;
+file_standing holdings_standing(void *in, const digest *name, kiln_error *error) {
     int64_t found =
         sql_integer(in, sql_query(in, "SELECT 1 + max(durable) FROM holdings WHERE sha256 = ?", "t", name->hex));
-    if (!sql_end(in, &error)) {
+    if (!sql_end(in, error)) {
         return FILE_UNKNOWN;
     }
     return (const file_standing[]){FILE_UNUSED, FILE_KEPT, FILE_SYNCED}[found];

@@ -17,7 +17,7 @@ bool holdings_survey(sql *in, bool (*visit)(void *context, const char *user, dou
                      void *context, kiln_error *error);
 
 /* For a file_store, given a connection of its own. */
-file_standing holdings_standing(void *in, const digest *name);
+file_standing holdings_standing(void *in, const digest *name, kiln_error *error);
 
 void holdings_add_to_job(sql *out, const char *user, int64_t serial, const stored_file *file, bool durable);
 const digest *holdings_of_job(sql *in, int64_t serial, arena *memory, size_t *count, kiln_error *error);

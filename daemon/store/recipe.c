@@ -35,7 +35,8 @@ bool recipe_write_manifest(const render_override *overrides, size_t override_cou
     for (size_t i = 0; ok && i < sent_count; i++) {
         ok = write_entry(stream, "file", sent[i].name, sent[i].sha256.hex);
     }
-    uint8_t *copy = fclose(stream) == 0 && ok ? arena_alloc(memory, size, 1) : NULL;
+    /* If its last allocation fails, fclose still succeeds, and leaves NULL. */
+    uint8_t *copy = fclose(stream) == 0 && text && ok ? arena_alloc(memory, size, 1) : NULL;
     if (copy) {
         *out = (byte_span){memcpy(copy, text, size), size};
     }

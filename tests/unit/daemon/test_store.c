@@ -25,7 +25,8 @@ static job_record new_record(int64_t serial) {
     return (job_record){.serial = serial, .shown = {.id = job_id_generate(), .owner = "admin", .created = 1000}};
 }
 
-static file_standing never_in_database(void *context, const digest *name) {
+static file_standing never_in_database(void *context, const digest *name, kiln_error *error) {
+    (void)error;
     (void)context;
     (void)name;
     return FILE_UNUSED;
@@ -211,7 +212,8 @@ static void uploads_are_stored_once_by_content_and_go_when_freed(void **state) {
     files_close(&store);
 }
 
-static file_standing as_told(void *standing, const digest *name) {
+static file_standing as_told(void *standing, const digest *name, kiln_error *error) {
+    (void)error;
     (void)name;
     return *(const file_standing *)standing;
 }
@@ -227,12 +229,12 @@ static void a_released_file_is_remembered_until_it_is_removed(void **state) {
     assert_true(files_put(&store, bytes_of("mesh"), &name, &error));
     standing = FILE_UNKNOWN;
     files_release(&store, &name);
-    assert_true(files_hold(&store, &name));
+    assert_true(files_hold(&store, &name, &error));
     assert_int_equal(files_describe(&store, &name).bytes, 4);
     files_release(&store, &name);
     standing = FILE_UNUSED;
     files_collect(&store, &name);
-    assert_false(files_hold(&store, &name));
+    assert_false(files_hold(&store, &name, &error));
     assert_int_equal(count_in(test, "files"), 0);
     files_close(&store);
 }
@@ -268,10 +270,10 @@ static void a_users_file_counts_once_however_often_it_is_held(void **state) {
         job_rows_write(out, &record);
         holdings_add_to_job(out, "admin", serial, &file, false);
     }
-    assert_int_equal(holdings_standing(&db.file_reader, &file.name), FILE_KEPT);
+    assert_int_equal(holdings_standing(&db.file_reader, &file.name, &(kiln_error){0}), FILE_KEPT);
     assets_write(out, "ada", &file, 1);
     assets_write(out, "ada", &file, 2);
-    assert_int_equal(holdings_standing(&db.file_reader, &file.name), FILE_SYNCED);
+    assert_int_equal(holdings_standing(&db.file_reader, &file.name, &(kiln_error){0}), FILE_SYNCED);
     assert_int_equal(holdings_user_bytes(out, "admin"), 1020);
     job_rows_delete(out, 1);
     assert_int_equal(holdings_user_bytes(out, "admin"), 1010);
@@ -280,7 +282,7 @@ static void a_users_file_counts_once_however_often_it_is_held(void **state) {
     assert_int_equal(holdings_user_bytes(out, "ada"), 1000);
     assets_delete(out, "ada", &file.name);
     assert_int_equal(holdings_user_bytes(out, "ada"), 0);
-    assert_int_equal(holdings_standing(&db.file_reader, &file.name), FILE_UNUSED);
+    assert_int_equal(holdings_standing(&db.file_reader, &file.name, &(kiln_error){0}), FILE_UNUSED);
     assert_allowed(sql_end(out, &error));
     database_close(&db);
 }
