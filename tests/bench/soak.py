@@ -24,7 +24,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import usage
-from bench.soak_uses import USES, User, undisturbed_answers
+from bench.soak_uses import ENDLESS, KINDS, USES, User, undisturbed_answers
 from e2e.checks import wait_for_workers
 from harness import Client, Daemon, Reply, wait_for
 
@@ -32,12 +32,13 @@ T = TypeVar("T")
 Figures = dict[str, int]
 
 USERS = ("ada", "ada", "bob", "eve")
+TOMBSTONES = 256
 CACHE_KIB = 256
 SETTINGS = {"cache_size": f"{CACHE_KIB} KiB", "transient_lifetime": "1 s", "checkpoint_interval": "20 ms"}
 # Shares of the run.
 RESTARTS, WARM_UP, ROUNDS = 0.1, 0.2, [0.14] * 5
 # Allocators keep some of what is freed, and SQLite its pages. Every other figure may not grow at all.
-SLACK = {"daemon KiB": 4096, "worker KiB": 4096, "daemon mappings": 32, "worker mappings": 32}
+SLACK = {"daemon KiB": 2048, "worker KiB": 4096, "daemon mappings": 32, "worker mappings": 32}
 SLACK |= {"database KiB": 1024, "card MiB": 64}
 
 
@@ -62,7 +63,7 @@ class Soak:
         self.kills: Counter[str] = Counter()
         self.lock = threading.Lock()  # Guards those three, and is held while the daemon is down.
         self.has_failed = False
-        answers = undisturbed_answers(daemon.client)
+        answers = undisturbed_answers(daemon.client, KINDS)
         self.users = []
         for name in USERS:
             client = PatientClient(daemon.client.url, daemon.client.issue(user=name).token, 120, again=self.again)
@@ -119,6 +120,12 @@ class Soak:
         with ThreadPoolExecutor(len(self.users)) as pool:
             list(pool.map(act, self.users))
 
+    def fill_tombstones(self, count: int) -> None:
+        """The daemon remembers each user's last deletions, of which the mix alone brings too few for a warm-up."""
+        for client in {name: user.client for name, user in zip(USERS, self.users, strict=True)}.values():
+            for _ in range(count):
+                client.request("DELETE", f"/v1/jobs/{client.submit(ENDLESS)}").expect(204)
+
     def measure(self) -> Figures:
         usage.clear_up(self.daemon)
         wait_for(lambda: kib(self.daemon, "cache/*/*") <= CACHE_KIB, "the cache to shrink")
@@ -172,6 +179,7 @@ def soak(device: str, jobs: float, seconds: float, seed: int, kill_every: int, s
 
         try:
             play(RESTARTS, "daemon")
+            run.fill_tombstones(int(min(TOMBSTONES, jobs / 100)))
             before = play(WARM_UP)
             for share in ROUNDS:
                 play(share)

@@ -6,7 +6,7 @@ import hashlib
 import io
 import random
 import tarfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from PIL import Image
@@ -82,9 +82,10 @@ class Answers:
     npy: bytes | None  # Of /v1/render. Scored formulas have none: they give their scores.
 
 
-def undisturbed_answers(client: Client) -> dict[tuple[str, int], Answers]:
+def undisturbed_answers(client: Client, kinds: Iterable[str]) -> dict[tuple[str, int], Answers]:
     found = {}
-    for kind, (_, make) in KINDS.items():
+    for kind in kinds:
+        make = KINDS[kind][1]
         for seed in range(SEEDS):
             job = client.wait(client.submit(make("0"), seed=seed))
             npy = None if "scores" in job else client.post("/v1/render", make("0"), seed=seed, format="npy").expect(200)
