@@ -137,8 +137,9 @@ int converter_run(const char *root) {
     parallel_limit_cores(order->threads);
     message report = {0};
     report.kind = convert(root, order, &report.error) ? REPORT_DONE : REPORT_FAILED;
-    if (report.kind == REPORT_FAILED && errno == ENOMEM) {
+    if (report.kind == REPORT_FAILED && errno == ENOMEM && report.error.code != ERROR_NO_MEMORY) {
         report.error.code = ERROR_NO_MEMORY; /* A library may blame its input for an allocation that failed. */
+        error_prefix(&report.error, "out of memory, which may be the cause of this");
     }
 #ifdef __SANITIZE_ADDRESS__
     __lsan_do_leak_check(); /* The daemon may kill it as soon as it has the report. */
