@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <fnmatch.h>
 #include <locale.h>
+#include <string.h>
 
 enum {
     PIECE_BYTES = 64 << 10,
@@ -13,7 +14,14 @@ enum {
 };
 
 bool archive_is_named(const char *name) {
-    return fnmatch("*.@(zip|tar|tgz|tar.gz|tar.bz2|tar.xz|tar.zst)", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    static const char *const endings[] = {".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst"};
+    size_t length = strlen(name);
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+        if (length >= strlen(endings[i]) && strcasecmp(name + length - strlen(endings[i]), endings[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool is_clutter(const char *name) {

@@ -27,6 +27,8 @@ enum {
     TOMBSTONES = 256,
     KNOWN_SIZE_SLOTS = 1024,
     KNOWN_SCENE_SLOTS = 1024,
+    KNOWN_ASSET_LIST_SLOTS = 32,
+    MOST_KNOWN_ASSETS = 4096, /* In each. */
     KNOWN_TEXT_SLOTS = 64,
     KNOWN_VIEW_BYTES = 1024,
 };
@@ -48,7 +50,14 @@ typedef struct {
 /* The scene that some text has stood for, with a user's files. */
 typedef struct {
     digest key, scene;
+    size_t asset_count;
 } known_scene;
+
+/* Those that the known scene with this key names. */
+typedef struct {
+    digest key;
+    digest *assets;
+} known_assets;
 
 /* What document_abridge has made of a user's text. */
 typedef struct {
@@ -115,6 +124,8 @@ struct account {
     uint64_t accepting;
     unsigned errands;
     uint64_t unwritten_bytes; /* Taken by jobs that the database does not count yet. */
+    digest last_files;        /* The `files_key` of a submission, */
+    int64_t last_holder;      /* and the serial of a job that has those files. */
     double device_seconds;
     lane *lanes;
     LIST_HEAD(, job_entry) channels;
@@ -158,6 +169,7 @@ struct service {
     service_figures figures; /* Those that count up. */
     scene_cache cache;
     known_size known_sizes[KNOWN_SIZE_SLOTS];
+    known_assets asset_lists[KNOWN_ASSET_LIST_SLOTS];
     known_text known_texts[KNOWN_TEXT_SLOTS];
     known_scene known_scenes[KNOWN_SCENE_SLOTS];
     engine_state engine;

@@ -10,6 +10,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define ASSET_PREFIX "sha256:"
+
 enum {
     MOST_ARCHIVES = 16,
     PASS_LIST_BYTES = 16 * PASS_COUNT,
@@ -75,18 +77,17 @@ bool submission_take_uploads(submission *self, kiln_error *error) {
     return true;
 }
 
-/* One that the caller may not use is left out, and so is reported like one that nobody has. */
-static bool add_assets(submission *self, size_t first, sent_file *files, kiln_error *error) {
-    static const char prefix[] = "sha256:";
+/* Holds those that the caller may use of the `count` assets that follow the submission's files in `files`. Any other
+ * is left out, and so is reported like one that nobody has. */
+static bool add_assets(submission *self, sent_file *files, size_t count, kiln_error *error) {
     service *daemon = self->daemon;
     size_t start = self->file_count, end = start;
+    self->files = files;
     pthread_mutex_lock(&daemon->lock);
     sql_begin_reading(&daemon->db.reader);
-    for (size_t i = first; i < self->document->file_count; i++) {
-        const char *name = files[end].name = self->document->files[i].name;
-        end += strncmp(name, prefix, strlen(prefix)) == 0 &&
-               digest_parse_any_case(name + strlen(prefix), &files[end].sha256) &&
-               access_may_use_asset(daemon, self->who, &files[end].sha256);
+    for (size_t i = start; i < start + count; i++) {
+        files[end] = files[i];
+        end += access_may_use_asset(daemon, self->who, &files[i].sha256);
     }
     bool ok = sql_end(&daemon->db.reader, error);
     pthread_mutex_unlock(&daemon->lock);
@@ -102,19 +103,37 @@ static bool add_assets(submission *self, size_t first, sent_file *files, kiln_er
     return ok;
 }
 
+/* A copy of its files, with room for more. */
+static sent_file *copy_files(submission *self, size_t more) {
+    sent_file *files = arena_alloc(&self->memory, self->file_count + more, sizeof *files);
+    for (size_t i = 0; files && i < self->file_count; i++) {
+        files[i] = self->files[i];
+    }
+    return files;
+}
+
+static void release_assets(submission *self) {
+    for (; self->file_count > self->upload_count; self->file_count--) {
+        files_release(&self->daemon->files, &self->files[self->file_count - 1].sha256);
+    }
+}
+
 /* Binds the document, with the assets that it names from this file on. */
 static bool bind_files(submission *self, size_t first, error_list *errors) {
     job_document *document = self->document;
-    sent_file *files = arena_alloc(&self->memory, self->file_count + document->file_count - first, sizeof *files);
+    sent_file *files = copy_files(self, document->file_count - first);
     if (!files) {
         return error_no_memory(error_list_add(errors));
     }
-    for (size_t i = 0; i < self->file_count; i++) {
-        files[i] = self->files[i];
+    size_t count = 0;
+    for (size_t i = first; i < document->file_count; i++) {
+        sent_file *next = &files[self->file_count + count];
+        next->name = document->files[i].name;
+        count += strncmp(next->name, ASSET_PREFIX, strlen(ASSET_PREFIX)) == 0 &&
+                 digest_parse_any_case(next->name + strlen(ASSET_PREFIX), &next->sha256);
     }
-    self->files = files;
     kiln_error error;
-    if (!add_assets(self, first, files, &error)) {
+    if (!add_assets(self, files, count, &error)) {
         *error_list_add(errors) = error;
         return false;
     }
@@ -228,21 +247,46 @@ static digest scene_key(const submission *self) {
     return digest_finish(&hash);
 }
 
-static known_scene *slot_for(const submission *self, const digest *key) {
-    return &self->daemon->known_scenes[digest_slot(key, KNOWN_SCENE_SLOTS)];
+static known_scene *slot_for(const submission *self) {
+    return &self->daemon->known_scenes[digest_slot(&self->files_key, KNOWN_SCENE_SLOTS)];
+}
+
+static known_assets *assets_slot_for(const submission *self) {
+    return &self->daemon->asset_lists[digest_slot(&self->files_key, KNOWN_ASSET_LIST_SLOTS)];
+}
+
+/* Assets have to be found and held each time. This holds all of them or none. */
+static bool take_known_assets(submission *self, size_t count) {
+    sent_file *files = copy_files(self, count);
+    char(*names)[sizeof ASSET_PREFIX + sizeof(digest)] = arena_alloc(&self->memory, count, sizeof *names);
+    pthread_mutex_lock(&self->daemon->lock);
+    const known_assets *known = assets_slot_for(self);
+    bool ok = files && names && strcmp(known->key.hex, self->files_key.hex) == 0;
+    for (size_t i = 0; ok && i < count; i++) {
+        memcpy(stpcpy(names[i], ASSET_PREFIX), known->assets[i].hex, sizeof(digest));
+        files[self->upload_count + i] = (sent_file){names[i], known->assets[i]};
+    }
+    pthread_mutex_unlock(&self->daemon->lock);
+    kiln_error ignored;
+    if (ok && add_assets(self, files, count, &ignored) && self->file_count == self->upload_count + count) {
+        return true;
+    }
+    release_assets(self);
+    return false;
 }
 
 /* Errors are left for the whole document to give, with their lines. */
-static bool read_known(submission *self, byte_span abridged, const digest *key) {
+static bool read_known(submission *self, byte_span abridged) {
     pthread_mutex_lock(&self->daemon->lock);
-    const known_scene known = *slot_for(self, key);
+    const known_scene known = *slot_for(self);
     pthread_mutex_unlock(&self->daemon->lock);
-    if (strcmp(known.key.hex, key->hex) != 0) {
+    if (strcmp(known.key.hex, self->files_key.hex) != 0) {
         return false;
     }
     self->scene = known.scene;
     self->document = document_parse(abridged, self->overrides, self->override_count, &(error_list){0});
-    if (self->document && document_has_plain_view(self->document) && has_awaited_pass(self)) {
+    if (self->document && document_has_plain_view(self->document) && has_awaited_pass(self) &&
+        (!known.asset_count || take_known_assets(self, known.asset_count))) {
         return true;
     }
     document_free(self->document);
@@ -250,29 +294,39 @@ static bool read_known(submission *self, byte_span abridged, const digest *key) 
     return false;
 }
 
+static void remember(const submission *self) {
+    size_t count = self->file_count - self->upload_count;
+    digest *assets = count && count <= MOST_KNOWN_ASSETS ? calloc(count, sizeof *assets) : NULL;
+    for (size_t i = 0; assets && i < count; i++) {
+        assets[i] = self->files[self->upload_count + i].sha256;
+    }
+    pthread_mutex_lock(&self->daemon->lock);
+    *slot_for(self) = (known_scene){self->files_key, self->scene, count};
+    if (assets) {
+        free(assets_slot_for(self)->assets);
+        *assets_slot_for(self) = (known_assets){self->files_key, assets};
+    }
+    pthread_mutex_unlock(&self->daemon->lock);
+}
+
 bool submission_read_document(submission *self, error_list *errors) {
     byte_span abridged;
     bool is_abridged = part_text(self, &abridged);
-    const digest key = is_abridged ? scene_key(self) : (digest){0};
-    if (is_abridged && read_known(self, abridged, &key)) {
+    self->files_key = is_abridged ? scene_key(self) : (digest){0};
+    if (is_abridged && read_known(self, abridged)) {
         return true;
     }
     if (!read_whole(self, errors)) {
         return false;
     }
-    /* Assets that only the document names have to be found and held each time. */
-    if (is_abridged && document_has_plain_view(self->document) && self->file_count == self->upload_count) {
-        pthread_mutex_lock(&self->daemon->lock);
-        *slot_for(self, &key) = (known_scene){key, self->scene};
-        pthread_mutex_unlock(&self->daemon->lock);
+    if (is_abridged && document_has_plain_view(self->document)) {
+        remember(self);
     }
     return true;
 }
 
 void submission_free(submission *self) {
-    for (size_t i = self->upload_count; i < self->file_count; i++) {
-        files_release(&self->daemon->files, &self->files[i].sha256);
-    }
+    release_assets(self);
     document_free(self->document);
     file_unmap(&self->mapped_text);
     upload_free(self->unpacked);

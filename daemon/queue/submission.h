@@ -20,6 +20,8 @@ typedef struct {
     size_t override_count;
     job_document *document; /* Only its view and labels, if the scene is known. */
     digest scene;           /* Its document_scene_digest. */
+    digest files_key;       /* Unless empty, it is the same only for the same text of a scene, user and files. */
+    bool has_holder;        /* One of the user's stored jobs has those files. */
     known_text parts;
     arena memory;
 } submission;

@@ -134,6 +134,9 @@ void service_stop(service *daemon) {
     save_last_changes(daemon);
     jobs_clear(daemon);
     accounts_clear(daemon);
+    for (size_t i = 0; i < KNOWN_ASSET_LIST_SLOTS; i++) {
+        free(daemon->asset_lists[i].assets);
+    }
     scene_cache_close(&daemon->cache);
     files_close(&daemon->files);
     database_close(&daemon->db);

@@ -7,6 +7,7 @@
 #include "daemon/queue/jobs.h"
 #include "daemon/queue/keeper.h"
 #include "daemon/queue/submission.h"
+#include "daemon/store/holdings.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -191,7 +192,21 @@ static job_entry *last_on_channel(account *user, const caller *who, const char *
     return job;
 }
 
-static bool check_limits(const submission *sent, job_entry *job, kiln_error *error) {
+/* A job that has the same files spares looking each of them up. A failure shows at sql_end. */
+static bool has_holder(const submission *sent, const account *user) {
+    return sent->files_key.hex[0] && strcmp(user->last_files.hex, sent->files_key.hex) == 0 &&
+           holdings_job_has_any(&sent->daemon->db.reader, user->last_holder);
+}
+
+static bool check_disk(submission *sent, const account *user, job_intake *intake, kiln_error *error) {
+    sent->has_holder = has_holder(sent, user);
+    size_t held = sent->has_holder ? sent->file_count : 0;
+    return sql_end(&sent->daemon->db.reader, error) &&
+           account_check_disk(sent->daemon, user, intake->files + held, intake->file_count - held, &intake->bytes,
+                              error);
+}
+
+static bool check_limits(submission *sent, job_entry *job, kiln_error *error) {
     service *daemon = sent->daemon;
     job_intake *intake = &job->intake;
     account *user = accounts_get(daemon, sent->who->user, error);
@@ -199,7 +214,7 @@ static bool check_limits(const submission *sent, job_entry *job, kiln_error *err
     return user && check_token(daemon, sent->who, &job->record, error) &&
            engine_check_fits(daemon, &job->record.view, job->allowed_devices, error) &&
            (last_on_channel(user, sent->who, sent->request->channel) || account_check_queue(daemon, user, error)) &&
-           account_check_disk(daemon, user, intake->files, intake->file_count, &intake->bytes, error);
+           check_disk(sent, user, intake, error);
 }
 
 static void take_channel(const submission *sent, job_entry *job, const char *channel) {
@@ -236,7 +251,7 @@ static bool accept_job(service *daemon, job_entry *job, kiln_error *error) {
 }
 
 /* Takes the job, if it is not a repeat and is within the limits. */
-static bool enter(const submission *sent, job_entry **made, job_receipt *out, kiln_error *error) {
+static bool enter(submission *sent, job_entry **made, job_receipt *out, kiln_error *error) {
     service *daemon = sent->daemon;
     job_entry *job = *made;
     const char *channel = sent->request->channel ? arena_strdup(&job->memory, sent->request->channel) : NULL;
@@ -253,6 +268,10 @@ static bool enter(const submission *sent, job_entry **made, job_receipt *out, ki
             take_channel(sent, job, channel);
         }
         ok = accept_job(daemon, job, error);
+        if (!sent->has_holder) {
+            job->owner->last_files = sent->files_key;
+            job->owner->last_holder = job->record.serial;
+        }
         jobs_release(daemon, job);
     }
     pthread_mutex_unlock(&daemon->lock);

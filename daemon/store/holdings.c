@@ -20,6 +20,10 @@ bool holdings_user_has(sql *in, const char *user, const digest *name) {
         in, sql_query(in, "SELECT 1 FROM holdings WHERE sha256 = ? AND owner = ? LIMIT 1", "tt", name->hex, user));
 }
 
+bool holdings_job_has_any(sql *in, int64_t serial) {
+    return sql_integer(in, sql_query(in, "SELECT 1 FROM holdings WHERE job = ? LIMIT 1", "i", serial));
+}
+
 bool holdings_survey(sql *in, bool (*visit)(void *context, const char *user, double device_seconds, kiln_error *error),
                      void *context, kiln_error *error) {
     sqlite3_stmt *rows = sql_query(in, "SELECT name, device_seconds FROM users", "");
@@ -85,7 +89,11 @@ static asset_snapshot read_asset(sql *in, sqlite3_stmt *row) {
 }
 
 bool assets_include(sql *in, const char *user, const digest *name) {
-    return sql_count(in, sql_query(in, SELECT_ASSETS "sha256 = ?", "tt", user, name->hex)) > 0;
+    /* In this index assets lie together, and not each among the rows of the jobs that have used it. */
+    return sql_integer(in, sql_query(in,
+                                     "SELECT 1 FROM holdings INDEXED BY holdings_by_job"
+                                     " WHERE job = 0 AND owner = ? AND sha256 = ?",
+                                     "tt", user, name->hex));
 }
 
 bool assets_find(sql *in, const char *user, const digest *name, asset_snapshot *out, kiln_error *error) {

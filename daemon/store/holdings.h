@@ -9,9 +9,10 @@
 /* The user must be added before their first job, asset or token. */
 void holdings_add_user(sql *out, const char *user);
 void holdings_set_device_seconds(sql *out, const char *user, double seconds);
-/* These two give 0 after a failure, which shows at sql_end. */
+/* These three give 0 after a failure, which shows at sql_end. */
 uint64_t holdings_user_bytes(sql *in, const char *user);
 bool holdings_user_has(sql *in, const char *user, const digest *name);
+bool holdings_job_has_any(sql *in, int64_t serial);
 /* Calls `visit` for each user. */
 bool holdings_survey(sql *in, bool (*visit)(void *context, const char *user, double device_seconds, kiln_error *error),
                      void *context, kiln_error *error);

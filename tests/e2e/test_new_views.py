@@ -1,13 +1,14 @@
 """A document whose scene has been sent before is read only for its view, which changes nothing but the time."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 from e2e import scenes
 from e2e.checks import problem, put_asset
-from harness import Scene
+from harness import Daemon, Scene
 
 OBJECTS = json.dumps([scenes.sphere(name='a "b", {c}\\', id=70_000), scenes.mesh_file("part.ply")])
 FILES = {"part.ply": scenes.ply()}
@@ -59,6 +60,33 @@ def test_objects_are_checked_against_its_passes(known):
 def test_an_asset_is_looked_for_each_time(ada):
     digest = put_asset(ada, scenes.ply()).removeprefix("sha256:")
     job = scenes.of(scenes.mesh_file(f"sha256:{digest}"), render=scenes.SMALL)
-    ada.render(job)
+    assert np.array_equal(ada.render(job), ada.render(job))
     ada.request("DELETE", f"/v1/assets/{digest}").expect(204)
     problem(ada.post("/v1/render", job), 422, "no file with the digest")
+
+
+def test_a_queued_job_of_a_known_scene_keeps_its_assets(own_daemon):
+    client = own_daemon.client
+    digest = put_asset(client, scenes.ply())
+    job = scenes.of(scenes.mesh_file(f"sha256:{digest}"), render=scenes.SMALL)
+    expected, first = client.render_job(job)
+    client.send("PATCH", f"/v1/devices/{client.devices()[0]['name']}", {"drain": True}).expect(200)
+    queued = client.submit(job)
+    client.request("DELETE", f"/v1/jobs/{first['id']}").expect(204)
+    client.request("DELETE", f"/v1/assets/{digest}").expect(204)
+    own_daemon.stop()
+    shutil.rmtree(own_daemon.data / "cache")
+    own_daemon.start()
+    client = own_daemon.client
+    client.send("PATCH", f"/v1/devices/{client.devices()[0]['name']}", {"drain": False}).expect(200)
+    assert np.array_equal(client.image(client.wait(queued)["id"]), expected)
+
+
+def test_its_files_count_again_once_their_job_is_deleted():
+    job = document(VIEW, {**FILES, "spare": bytes(600_000)})
+    with Daemon(settings={"user_disk": "1 MiB"}) as daemon:
+        client = daemon.client
+        for name in [client.wait(client.submit(job))["id"] for _ in range(2)]:
+            client.request("DELETE", f"/v1/jobs/{name}").expect(204)
+        put_asset(client, b"x" * 600_000)
+        problem(client.post("/v1/jobs", job), 507, "disk that a user may have")
