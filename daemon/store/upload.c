@@ -21,7 +21,7 @@ typedef struct {
     uint8_t *bytes;
     size_t size;
     size_t whole_size; /* What follows is the start of the file that is arriving. */
-    size_t count, stored;
+    size_t count, hashed, stored;
     byte_span files[LOAD_FILES];
     digest names[LOAD_FILES];
 } load;
@@ -68,15 +68,20 @@ upload *upload_new(file_store *store, upload_limits limits, kiln_error *error) {
 /* ---- Storing the load that is leaving ---- */
 
 static void hash_one(void *context, size_t index) {
-    load *leaving = context;
-    leaving->names[index] = digest_of(leaving->files[index]);
+    load *own = context;
+    own->names[own->hashed + index] = digest_of(own->files[own->hashed + index]);
+}
+
+static void hash_files(load *own) {
+    parallel_for(own->count - own->hashed, (unsigned)lesser(1 + own->size / BYTES_PER_THREAD, parallel_core_count()),
+                 hash_one, own);
+    own->hashed = own->count;
 }
 
 static void store_files(void *context) {
     upload *files = context;
     load *leaving = files->leaving;
-    parallel_for(leaving->count, (unsigned)lesser(1 + leaving->size / BYTES_PER_THREAD, parallel_core_count()),
-                 hash_one, leaving);
+    hash_files(leaving);
     while (leaving->stored < leaving->count && files_put(files->store, leaving->files[leaving->stored],
                                                          &leaving->names[leaving->stored], &files->failure)) {
         leaving->stored++;
@@ -105,7 +110,7 @@ static bool await_storer(upload *files, kiln_error *error) {
     for (size_t i = 0; i < left->stored; i++) {
         files->sent[files->stored++].sha256 = left->names[i];
     }
-    left->count = left->stored = left->size = left->whole_size = 0;
+    left->count = left->hashed = left->stored = left->size = left->whole_size = 0;
     if (files->failure.code) {
         *error = files->failure;
     }
@@ -143,6 +148,7 @@ static bool store_in_background(upload *files, kiln_error *error) {
 }
 
 static bool store_now(upload *files, kiln_error *error) {
+    hash_files(files->arriving); /* While the other load may still be leaving. */
     if (!swap_loads(files, error)) {
         return false;
     }
