@@ -5,19 +5,14 @@
 
 /* The floats in a SIMD register, and a function's name, in the build that is being compiled. */
 #if defined CPU_BUILD_avx512
-#define REGISTER_LANES 16
+#define LANE_COUNT 16
 #define THIS_BUILD(name) name##_avx512
 #elif defined CPU_BUILD_avx2
-#define REGISTER_LANES 8
+#define LANE_COUNT 8
 #define THIS_BUILD(name) name##_avx2
 #else
-#define REGISTER_LANES 4
-#define THIS_BUILD(name) name##_plain
-#endif
-#if REGISTER_LANES > 4
-#define LANE_COUNT 8
-#else
 #define LANE_COUNT 4
+#define THIS_BUILD(name) name##_plain
 #endif
 
 /* For declarations. */

@@ -6,27 +6,15 @@
  * two such loops. A body that breaks these rules is still right, but slow; `-fopt-info-vec-missed` tells of it. */
 #pragma once
 
-#include "core/device/cpu/builds.h"
-#include "core/kernel/portable.h"
+#include "core/device/cpu/lanes.h"
 
 #include <stddef.h>
-
-#if REGISTER_LANES == 16
-#include <immintrin.h>
-#define WIDEST(name) _mm512_##name
-#elif REGISTER_LANES == 8
-#include <immintrin.h>
-#define WIDEST(name) _mm256_##name
-#else
-#include <simde/x86/sse.h>
-#define WIDEST(name) simde_mm_##name
-#endif
 
 enum {
     GROUP_SIZE = 32
 };
 
-typedef float word_lanes __attribute__((vector_size(4 * REGISTER_LANES), may_alias));
+typedef float word_lanes __attribute__((vector_size(4 * LANE_COUNT), may_alias));
 typedef float four_words __attribute__((vector_size(16), aligned(4), may_alias));
 
 typedef struct {
@@ -94,12 +82,12 @@ KERNEL_FN int lane_set_take(lane_set *set) {
 KERNEL_FN lane_set column_matches(const word_column *words, uint32_t mask, uint32_t bits) {
     typedef uint32_t lane_bits __attribute__((vector_size(sizeof(word_lanes)), may_alias));
     lane_set set = 0;
-    for (int first = 0; first < GROUP_SIZE; first += REGISTER_LANES) {
+    for (int first = 0; first < GROUP_SIZE; first += LANE_COUNT) {
         lane_bits masked = *(const lane_bits *)&words->of[first] & mask;
-#if REGISTER_LANES == 16
+#if LANE_COUNT == 16
         set |= (lane_set)_mm512_cmpeq_epi32_mask((__m512i)masked, _mm512_set1_epi32((int)bits)) << first;
 #else
-        set |= (lane_set)WIDEST(movemask_ps)((word_lanes)(masked == bits)) << first;
+        set |= (lane_set)SIMD(movemask_ps)((word_lanes)(masked == bits)) << first;
 #endif
     }
     return set;
@@ -115,21 +103,21 @@ KERNEL_FN lane_set column_differs(const word_column *words, uint32_t value) {
 
 /* Within each run of four lanes. */
 KERNEL_FN void transpose_fours(const word_lanes in[4], word_lanes out[4]) {
-    word_lanes low[2] = {WIDEST(unpacklo_ps)(in[0], in[1]), WIDEST(unpacklo_ps)(in[2], in[3])};
-    word_lanes high[2] = {WIDEST(unpackhi_ps)(in[0], in[1]), WIDEST(unpackhi_ps)(in[2], in[3])};
-    out[0] = WIDEST(shuffle_ps)(low[0], low[1], 0x44);
-    out[1] = WIDEST(shuffle_ps)(low[0], low[1], 0xee);
-    out[2] = WIDEST(shuffle_ps)(high[0], high[1], 0x44);
-    out[3] = WIDEST(shuffle_ps)(high[0], high[1], 0xee);
+    word_lanes low[2] = {SIMD(unpacklo_ps)(in[0], in[1]), SIMD(unpacklo_ps)(in[2], in[3])};
+    word_lanes high[2] = {SIMD(unpackhi_ps)(in[0], in[1]), SIMD(unpackhi_ps)(in[2], in[3])};
+    out[0] = SIMD(shuffle_ps)(low[0], low[1], 0x44);
+    out[1] = SIMD(shuffle_ps)(low[0], low[1], 0xee);
+    out[2] = SIMD(shuffle_ps)(high[0], high[1], 0x44);
+    out[3] = SIMD(shuffle_ps)(high[0], high[1], 0xee);
 }
 
 /* Four words from every fourth item. */
 KERNEL_FN word_lanes fours_load(char *const *items, size_t word) {
 #define FOUR(i) (*(four_words *)(items[i] + 4 * word))
-#if REGISTER_LANES == 16
+#if LANE_COUNT == 16
     word_lanes half = _mm512_insertf32x4(_mm512_castps128_ps512(FOUR(0)), FOUR(4), 1);
     return _mm512_insertf32x4(_mm512_insertf32x4(half, FOUR(8), 2), FOUR(12), 3);
-#elif REGISTER_LANES == 8
+#elif LANE_COUNT == 8
     return _mm256_insertf128_ps(_mm256_castps128_ps256(FOUR(0)), FOUR(4), 1);
 #else
     return FOUR(0);
@@ -137,12 +125,12 @@ KERNEL_FN word_lanes fours_load(char *const *items, size_t word) {
 }
 
 KERNEL_FN void fours_store(char *const *items, size_t word, word_lanes fours) {
-#if REGISTER_LANES == 16
+#if LANE_COUNT == 16
     FOUR(0) = _mm512_castps512_ps128(fours);
     FOUR(4) = _mm512_extractf32x4_ps(fours, 1);
     FOUR(8) = _mm512_extractf32x4_ps(fours, 2);
     FOUR(12) = _mm512_extractf32x4_ps(fours, 3);
-#elif REGISTER_LANES == 8
+#elif LANE_COUNT == 8
     FOUR(0) = _mm256_castps256_ps128(fours);
     FOUR(4) = _mm256_extractf128_ps(fours, 1);
 #else
@@ -155,10 +143,10 @@ KERNEL_FN void fours_store(char *const *items, size_t word, word_lanes fours) {
 KERNEL_FN void columns_move(word_column *words, size_t count, char *array, size_t stride, const word_column *indices,
                             bool inwards) {
 #pragma GCC unroll 1
-    for (int first = 0; first < GROUP_SIZE; first += REGISTER_LANES) {
-        char *items[REGISTER_LANES];
+    for (int first = 0; first < GROUP_SIZE; first += LANE_COUNT) {
+        char *items[LANE_COUNT];
 #pragma GCC unroll 16
-        for (int i = 0; i < REGISTER_LANES; i++) {
+        for (int i = 0; i < LANE_COUNT; i++) {
             items[i] = array + indices->of[first + i] * stride;
             __asm__("" : "+r"(items[i])); /* Taking addresses out of SIMD lanes costs more than it saves. */
         }

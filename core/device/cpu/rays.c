@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+enum {
+    CACHED_SHAPES = 8192 /* Their trees take about half a megabyte. */
+};
+
 ray_scene *rays_open(kiln_error *error) {
     ray_scene *scene = calloc(1, sizeof *scene);
     if (!scene) {
@@ -32,16 +36,19 @@ bool rays_complete(ray_scene *scene, RTCDevice embree, const scene_file *file, c
     scene->view = *view;
     uint32_t of_worlds = 0;
     uint32_t of_others = 0;
+    size_t shapes = 0;
     for (size_t i = 0; i < file->prototype_count; i++) {
         const prototype *run = &file->prototypes[i];
         tree *built = &scene->trees[i];
         if (!built->root && !BEST_BUILD(tree_build)(embree, run, &view->primitives[run->first], built, error)) {
             return false;
         }
+        shapes += prototype_size(run);
         of_worlds += i < WORLD_COUNT ? built->stack_size : 0;
         of_others = i < WORLD_COUNT ? 0 : greater(of_others, built->stack_size);
     }
     scene->stack_size = of_worlds + of_others;
+    scene->outgrows_cache = shapes > CACHED_SHAPES;
     return true;
 }
 

@@ -34,7 +34,7 @@ static inline void ray_query_set(ray_query *query, const ray *r, float t_end, fl
     query->hit.time = time;
 }
 
-/* Finds the hits of up to RAY_BATCH rays. With `any_hit`, it tells only whether each has one. */
+/* Finds the hits of up to RAY_BATCH rays. With `any_hit`, it tells only whether each has one, by `primitive`. */
 void rays_trace(const ray_scene *scene, ray_query *queries, uint32_t count, bool any_hit);
 
 ray_hit rays_closest(const ray_scene *scene, ray r, float t_end, float time);

@@ -7,12 +7,14 @@
 #include <stdlib.h>
 
 enum {
-    MOST_LEVELS = 48,            /* Embree halves by count where it would go deeper. */
-    SMALL_LEAF = TREE_WIDTH / 2, /* Is not split to fill a node. */
+    EMBREE_MOST_CHILDREN = RTC_VERSION >= 31300 ? 16 : 8,
+    MOST_LEVELS =
+        TREE_WIDTH > 8 ? 24 : 48, /* Embree halves by count where it would go deeper. It bounds a walk's stack. */
+    SMALL_LEAF = TREE_WIDTH / 2,  /* Is not split to fill a node. */
 };
 
 static void *link_to(uintptr_t target, link_kind kind, size_t count) {
-    return (void *)(target | (count - 1) << 3 | kind); // NOLINT(performance-no-int-to-ptr)
+    return (void *)(target << 1 | (count - 1) << 3 | kind); // NOLINT(performance-no-int-to-ptr)
 }
 
 static void *create_node(RTCThreadLocalAllocator allocator, unsigned count, void *context) {
@@ -171,7 +173,8 @@ bool THIS_BUILD(tree_build)(RTCDevice embree, const prototype *run, const primit
     }
     settings.primitiveCount = settings.primitiveArrayCapacity = count;
     settings.bvh = out->memory = rtcNewBVH(embree);
-    settings.maxBranchingFactor = settings.sahBlockSize = settings.maxLeafSize = TREE_WIDTH;
+    settings.maxBranchingFactor = lesser(TREE_WIDTH, EMBREE_MOST_CHILDREN);
+    settings.sahBlockSize = settings.maxLeafSize = TREE_WIDTH;
     settings.minLeafSize = SMALL_LEAF;
     settings.maxDepth = MOST_LEVELS;
     settings.createNode = create_node;

@@ -9,6 +9,7 @@
 enum {
     TREE_WIDTH = LANE_COUNT,
     TREE_ALIGNMENT = 64,
+    LINK_KIND_MASK = 7,
     TREE_SPHERE_ROWS = 4,    /* The centre and the radius. */
     TREE_TRIANGLE_ROWS = 12, /* For each axis, the three corners; then the normal. */
 };
@@ -22,7 +23,7 @@ typedef enum {
     LINK_KIND_COUNT,
 } link_kind;
 
-/* Its kind in the lowest three bits, a leaf's count less 1 in the next three, and above them an address, or an
+/* Its kind in the lowest three bits, a leaf's count less 1 in the next four, and above them twice an address, or an
  * instance's index.
  *
  * A leaf of n shapes is their n indices, rising, and then rows of n floats. A whole register can be read from any row.
@@ -35,19 +36,19 @@ typedef struct {
 } tree_node;
 
 static inline link_kind link_kind_of(tree_link link) {
-    return link & 7;
+    return link & LINK_KIND_MASK;
 }
 
 static inline size_t link_count(tree_link link) {
-    return (link >> 3 & 7) + 1;
+    return (link >> 3 & 15) + 1;
 }
 
 static inline void *link_address(tree_link link) {
-    return (void *)(link & -(uintptr_t)TREE_ALIGNMENT); // NOLINT(performance-no-int-to-ptr)
+    return (void *)(link >> 1 & -(uintptr_t)TREE_ALIGNMENT); // NOLINT(performance-no-int-to-ptr)
 }
 
 static inline uint32_t link_instance(tree_link link) {
-    return link / TREE_ALIGNMENT;
+    return (link >> 1) / TREE_ALIGNMENT;
 }
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* One ray's walk is a chain of loads and of branches that cannot be predicted. So the rays of a batch take one step
  * each in turn: they are sorted by the kind of their next step, and each kind is a loop without branches, whose rounds
- * the processor overlaps and whose memory is fetched ahead. A ray's steps do not depend on the rest of its batch.
+ * the processor overlaps and whose memory is fetched ahead. What only some rays need, at the end of a step, is a second
+ * loop, which also keeps each chain short enough to overlap. A ray's steps do not depend on the rest of its batch.
  *
  * Distances are compared by their bits, which have the same order while they are not negative. */
 #include "core/device/cpu/walk.h"
@@ -18,13 +19,12 @@ enum {
     STEP_LEAVE_INSTANCE = LINK_KIND_COUNT,
     STEP_COUNT,
     SLOT_MASK = TREE_WIDTH - 1,
-    STACK_FLOOR = TREE_WIDTH,     /* Entries that `pop` may look at. The top one ends the walk. */
+    STACK_FLOOR = 8,              /* Entries that `pop` may look at. The top one ends the walk. */
     STACK_SPARE = 1 + TREE_WIDTH, /* For leaving an instance, and for what is written past the top. */
     FETCH_AHEAD = 16,             /* Rays. */
+    RUN_LENGTH = 64,              /* The steps that are started before any is finished. */
     CACHE_LINE = 64,
 };
-
-static_assert(RAY_BATCH <= UINT8_MAX, "rays are counted in bytes");
 
 static const tree_link END_OF_WALK = STEP_END;
 static const tree_link END_OF_INSTANCE = STEP_LEAVE_INSTANCE;
@@ -36,6 +36,10 @@ typedef struct {
     float areas[2], total; /* The weights are their quotients. */
 } found_hit;
 
+/* A vec3 in one register. */
+typedef float vector_lanes __attribute__((vector_size(16)));
+typedef int32_t vector_ints __attribute__((vector_size(16)));
+
 typedef struct {
     alignas(CACHE_LINE) tree_link step;
     /* The stack. A key is the distance to a box, with a slot in its lowest bits, and its link is in that slot. */
@@ -43,11 +47,10 @@ typedef struct {
     const tree_link **links;
     uint32_t depth;
     uint32_t instance;
-    float origin[3], inverse[3]; /* Like all that follows, in the space of `instance`. */
-    uint8_t near_planes[3];      /* In a node's `planes`, in bytes. */
-    uint8_t axes[3];             /* The last is the one that the ray runs most along. */
-    float direction[3];
-    found_hit hits[2]; /* One that lost, and the best. */
+    vector_lanes origin, inverse, direction; /* Like all that follows, in the space of `instance`. */
+    uint16_t near_planes[4];                 /* In a node's `planes`, in bytes. */
+    uint8_t axes[4];                         /* The last is the one that the ray runs most along. */
+    found_hit best;
 } ray_walk;
 
 /* Beyond this size of number, and for NaN, a ray could enter every box. */
@@ -56,17 +59,17 @@ KERNEL_FN bool is_traceable(ray r) {
 }
 
 KERNEL_FN void aim(ray_walk *walk, ray r) {
-    const float origin[3] = {r.origin.x, r.origin.y, r.origin.z};
-    const float direction[3] = {r.direction.x, r.direction.y, r.direction.z};
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        walk->origin[axis] = origin[axis];
-        walk->direction[axis] = direction[axis];
-        walk->inverse[axis] = 1 / copysignf(max_f(fabsf(direction[axis]), 0x1p-60f), direction[axis]);
-        walk->near_planes[axis] = (2 * axis + (float_bits(direction[axis]) >> 31)) * sizeof(lanes);
-    }
-    vec3 size = v3_abs(r.direction);
-    uint32_t longest = (size.y > size.x) | (size.z > max_f(size.x, size.y)) << 1;
-    static const uint8_t ORDERS[4][3] = {{1, 2, 0}, {2, 0, 1}, {0, 1, 2}, {0, 1, 2}};
+    vector_lanes direction = {r.direction.x, r.direction.y, r.direction.z, 0};
+    vector_ints signs = (vector_ints)direction & INT32_MIN;
+    vector_lanes size = simde_mm_max_ps((vector_lanes)((vector_ints)direction ^ signs), simde_mm_set1_ps(0x1p-60f));
+    walk->origin = (vector_lanes){r.origin.x, r.origin.y, r.origin.z, 0};
+    walk->direction = direction;
+    walk->inverse = 1 / (vector_lanes)((vector_ints)size | signs);
+    simde__m128i planes = (simde__m128i)(((vector_ints){0, 2, 4, 0} - (signs >> 31)) * (int32_t)sizeof(lanes));
+    planes = simde_mm_packs_epi32(planes, planes);
+    memcpy(walk->near_planes, &planes, sizeof walk->near_planes);
+    uint32_t longest = (size[1] > size[0]) | (size[2] > max_f(size[0], size[1])) << 1;
+    static const uint8_t ORDERS[4][4] = {{1, 2, 0}, {2, 0, 1}, {0, 1, 2}, {0, 1, 2}};
     memcpy(walk->axes, ORDERS[longest], sizeof walk->axes);
 }
 
@@ -85,9 +88,7 @@ KERNEL_FN void push(ray_walk *walk, const tree_link *link, bool is_wanted) {
 KERNEL_FN uint32_t pop(ray_walk *walk, bool any_hit) {
     uint32_t depth = walk->depth;
     if (!any_hit) {
-        lane_ints top = lane_ints_load(&walk->keys[depth - TREE_WIDTH]);
-        uint32_t beyond = lane_ints_signs(top > walk->hits[1].end_bits);
-        depth -= __builtin_clz(~beyond << (32 - TREE_WIDTH) | 1u << (31 - TREE_WIDTH));
+        depth -= __builtin_clz(~eight_above(&walk->keys[depth - STACK_FLOOR], walk->best.end_bits) << 24 | 1u << 23);
     }
     walk->depth = --depth;
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a walk ends at the top entry of its stack's floor.
@@ -100,8 +101,23 @@ KERNEL_FN lanes plane_distances(const ray_walk *walk, const tree_node *node, int
     return (lanes_load(planes) - walk->origin[axis]) * walk->inverse[axis];
 }
 
-/* Pushes the children that the ray enters, the nearest last. */
-KERNEL_FN void visit_node(ray_walk *walk) {
+/* What the first half of a step leaves for the second. */
+typedef struct {
+    lane_ints keys; /* A node's, or the distances to a leaf's shapes. */
+    lanes areas[2], total;
+    int32_t *place; /* Of a node's keys, on the stack. */
+} half_step;
+
+KERNEL_FN void push_children(const ray_walk *walk, const tree_node *node, lane_ints keys, size_t count) {
+    const tree_link **links = &walk->links[walk->depth];
+    memcpy(&walk->keys[walk->depth], &keys, count * sizeof *walk->keys);
+    for (size_t i = 0; i < count; i++) {
+        links[i] = node->children;
+    }
+}
+
+/* Pushes the children that the ray enters. Returns whether order_children must follow. */
+KERNEL_FN bool visit_node(ray_walk *walk, bool any_hit, half_step *half) {
     const tree_node *node = link_address(walk->step);
     lane_ints near[3], far[3];
     for (int axis = 0; axis < 3; axis++) {
@@ -110,36 +126,47 @@ KERNEL_FN void visit_node(ray_walk *walk) {
     }
     lane_ints entry = lane_ints_max(lane_ints_max(near[0], near[1]), lane_ints_max(near[2], lane_ints_of(0)));
     lane_ints exit = (lane_ints)((lanes)lane_ints_min(lane_ints_min(far[0], far[1]), far[2]) * FAR_SLACK);
-    lane_ints missed = entry > lane_ints_min(exit, lane_ints_of(walk->hits[1].end_bits));
-    lane_ints keys = lane_ints_falling((entry & ~SLOT_MASK) | LANE_NUMBERS | missed);
-
-    uint32_t depth = walk->depth;
-    const tree_link **links = &walk->links[depth];
-    memcpy(&walk->keys[depth], &keys, sizeof keys);
-    for (int i = 0; i < TREE_WIDTH; i++) {
-        links[i] = node->children;
+    exit = lane_ints_min(exit, lane_ints_of(walk->best.end_bits));
+    uint32_t count = TREE_WIDTH - count_bits(lane_ints_above(entry, exit));
+    half->keys = lane_ints_drop((entry & ~SLOT_MASK) | LANE_NUMBERS, entry, exit);
+    half->place = &walk->keys[walk->depth];
+    if (__builtin_expect(count <= SORTED_LANES, true)) {
+        push_children(walk, node, half->keys, SORTED_LANES);
+    } else {
+        push_children(walk, node, half->keys, TREE_WIDTH);
     }
-    walk->depth = depth + TREE_WIDTH - count_bits(lane_ints_signs(missed));
+    walk->depth += count;
+    return DROPPING_CLOSES_GAPS ? !any_hit && count > 1 : count > 0;
 }
 
-/* Offers the nearest of a leaf's shapes, of those that are not `missed` and whose `t` is positive. Its weights are
- * parts of `total`. */
-KERNEL_FN void offer_hits(ray_walk *walk, bool any_hit, lanes t, lane_ints missed, const lanes weights[2],
-                          lanes total) {
+/* Puts the nearest last, and closes any gaps. */
+KERNEL_FN void order_children(const half_step *half) {
+    lane_ints keys = lane_ints_falling(half->keys);
+    memcpy(half->place, &keys, SORTED_LANES * sizeof *half->place);
+}
+
+/* Considers the shapes of a leaf that are not `missed` and whose `t` is positive. Returns whether take_hit must follow.
+ */
+KERNEL_FN bool offer_hits(ray_walk *walk, bool any_hit, lanes t, lane_ints missed, half_step *half) {
     missed |= (LANE_NUMBERS >= (int32_t)link_count(walk->step)) | ((lane_ints)t < 1);
-    lane_ints distances = ((lane_ints)t | missed) & INT32_MAX;
-    const found_hit *best = &walk->hits[1];
+    half->keys = ((lane_ints)t | missed) & INT32_MAX;
+    return lane_ints_above(lane_ints_of(walk->best.t_bits + !any_hit), half->keys);
+}
+
+KERNEL_FN void take_hit(ray_walk *walk, bool any_hit, const half_step *half, bool has_weights) {
+    found_hit *best = &walk->best;
     if (any_hit) {
-        bool is_hit = lane_ints_signs(distances < best->t_bits);
-        walk->hits[is_hit].rank = 1;
-        walk->depth -= (walk->depth - STACK_FLOOR) * is_hit;
+        best->rank = 1;
+        walk->depth = STACK_FLOOR;
         return;
     }
-    lane_ints least = lane_ints_least(distances);
-    uint32_t lane = __builtin_ctz(lane_ints_signs(distances == least));
+    lane_ints least = lane_ints_least(half->keys);
+    uint32_t lane = __builtin_ctz(~lane_ints_above(half->keys, least));
     uint64_t rank = hit_rank(walk->instance, ((const uint32_t *)link_address(walk->step))[lane]) + 1;
-    bool wins = (int64_t)least[0] - (rank < best->rank) < best->t_bits;
-    walk->hits[wins] = found_at(((lanes)least)[0], rank, v3(weights[0][lane], weights[1][lane], total[lane]));
+    if (least[0] < best->t_bits || rank < best->rank) {
+        *best = found_at(((lanes)least)[0], rank,
+                         has_weights ? v3(half->areas[0][lane], half->areas[1][lane], half->total[lane]) : v3(0, 0, 1));
+    }
 }
 
 KERNEL_FN lanes leaf_row(tree_link leaf, size_t row) {
@@ -147,7 +174,7 @@ KERNEL_FN lanes leaf_row(tree_link leaf, size_t row) {
 }
 
 /* Woop et al. 2013, which is watertight. The distance is that of intersect_triangle. */
-KERNEL_FN void test_triangles(ray_walk *walk, bool any_hit) {
+KERNEL_FN bool test_triangles(ray_walk *walk, bool any_hit, half_step *half) {
     lanes corners[3][3]; /* By the ray's axes, from its origin. */
     lanes normal[3];
     float direction[3];
@@ -176,10 +203,15 @@ KERNEL_FN void test_triangles(ray_walk *walk, bool any_hit) {
     lanes least = lanes_min(lanes_min(areas[0], areas[1]), areas[2]);
     lanes most = lanes_max(lanes_max(areas[0], areas[1]), areas[2]);
     lane_ints missed = ((least < 0) & (most > 0)) | (total == 0);
-    offer_hits(walk, any_hit, height / rate, missed, &areas[1], total);
+    if (!any_hit) {
+        half->areas[0] = areas[1];
+        half->areas[1] = areas[2];
+        half->total = total;
+    }
+    return offer_hits(walk, any_hit, height / rate, missed, half);
 }
 
-KERNEL_FN void test_spheres(ray_walk *walk, bool any_hit) {
+KERNEL_FN bool test_spheres(ray_walk *walk, bool any_hit, half_step *half) {
     ray r = {v3(walk->origin[0], walk->origin[1], walk->origin[2]),
              v3(walk->direction[0], walk->direction[1], walk->direction[2])};
     size_t count = link_count(walk->step);
@@ -189,7 +221,7 @@ KERNEL_FN void test_spheres(ray_walk *walk, bool any_hit) {
     for (size_t i = 0; i < TREE_WIDTH; i++) {
         t[i] = intersect_sphere(r, v3(rows[i], rows[count + i], rows[2 * count + i]), rows[3 * count + i]);
     }
-    offer_hits(walk, any_hit, lanes_load(t), lane_ints_of(0), (const lanes[2]){0}, (lanes){0} + 1);
+    return offer_hits(walk, any_hit, lanes_load(t), lane_ints_of(0), half);
 }
 
 KERNEL_FN void enter_instance(ray_walk *walk, const ray_scene *scene, const ray_query *query) {
@@ -211,7 +243,7 @@ KERNEL_FN void begin(ray_walk *walk, const ray_scene *scene, const ray_query *qu
     memset(walk->keys, 0, STACK_FLOOR * sizeof *walk->keys);
     walk->links[STACK_FLOOR - 1] = &END_OF_WALK;
     walk->depth = STACK_FLOOR;
-    walk->hits[1] = found_at(query->hit.t, 0, v3(0, 0, 1));
+    walk->best = found_at(query->hit.t, 0, v3(0, 0, 1));
     leave_instance(walk, query);
     bool is_wanted = is_traceable(query->ray) && query->hit.t > 0;
     for (int world = WORLD_COUNT; world--;) {
@@ -219,32 +251,41 @@ KERNEL_FN void begin(ray_walk *walk, const ray_scene *scene, const ray_query *qu
     }
 }
 
-KERNEL_FN void end(const ray_walk *walk, ray_query *query) {
-    const found_hit *best = &walk->hits[1];
+KERNEL_FN void end(const ray_walk *walk, ray_query *query, bool any_hit) {
+    const found_hit *best = &walk->best;
     uint64_t rank = best->rank - 1;
-    query->hit.t = float_from_bits(best->t_bits);
-    query->hit.weights = v2(best->areas[0] / best->total, best->areas[1] / best->total);
     query->hit.primitive = (uint32_t)rank;
-    query->hit.instance = (uint32_t)(rank >> 32) - (best->rank != 0);
+    if (!any_hit) {
+        query->hit.t = float_from_bits(best->t_bits);
+        query->hit.weights = v2(best->areas[0] / best->total, best->areas[1] / best->total);
+        query->hit.instance = (uint32_t)(rank >> 32) - (best->rank != 0);
+    }
 }
 
-KERNEL_FN void take_step(ray_walk *walk, uint32_t kind, const ray_scene *scene, const ray_query *query, bool any_hit) {
+/* Returns whether finish_step must follow. */
+KERNEL_FN bool start_step(ray_walk *walk, uint32_t kind, const ray_scene *scene, const ray_query *query, bool any_hit,
+                          half_step *half) {
     switch (kind) {
     case LINK_NODE:
-        visit_node(walk);
-        break;
+        return visit_node(walk, any_hit, half);
     case LINK_TRIANGLES:
-        test_triangles(walk, any_hit);
-        break;
+        return test_triangles(walk, any_hit, half);
     case LINK_SPHERES:
-        test_spheres(walk, any_hit);
-        break;
+        return test_spheres(walk, any_hit, half);
     case LINK_INSTANCE:
         enter_instance(walk, scene, query);
-        break;
+        return false;
     default:
         leave_instance(walk, query);
-        break;
+        return false;
+    }
+}
+
+KERNEL_FN void finish_step(ray_walk *walk, uint32_t kind, bool any_hit, const half_step *half) {
+    if (kind == LINK_NODE) {
+        order_children(half);
+    } else {
+        take_hit(walk, any_hit, half, kind == LINK_TRIANGLES);
     }
 }
 
@@ -252,6 +293,7 @@ KERNEL_FN void fetch(tree_link link, uint32_t kind) {
     static const size_t BYTES[STEP_COUNT] = {[LINK_NODE] = sizeof(tree_node),
                                              [LINK_TRIANGLES] = sizeof(lanes[TREE_TRIANGLE_ROWS]),
                                              [LINK_SPHERES] = sizeof(lanes[TREE_SPHERE_ROWS])};
+#pragma GCC unroll 12
     for (size_t offset = 0; offset < BYTES[kind]; offset += CACHE_LINE) {
         __builtin_prefetch((const char *)link_address(link) + offset);
     }
@@ -261,43 +303,74 @@ typedef struct {
     const ray_scene *scene;
     ray_query *queries;
     ray_walk walks[RAY_BATCH];
-    ray_walk *waiting[STEP_COUNT][RAY_BATCH]; /* By the kind of their next step. */
 } walk_batch;
 
-KERNEL_FN void take_steps(walk_batch *batch, uint32_t kind, uint32_t count, bool any_hit) {
-    ray_walk **waiting = batch->waiting[kind];
-    for (uint32_t i = 0; i < FETCH_AHEAD && i < count; i++) {
-        fetch(waiting[i]->step, kind);
+/* A ticket is a walk's place in `walks`, in bytes, plus the kind of its step. */
+KERNEL_FN ray_walk *walk_of(walk_batch *batch, uint32_t ticket, uint32_t kind) {
+    return (ray_walk *)((char *)batch->walks + ticket - kind);
+}
+
+KERNEL_FN void take_steps(walk_batch *batch, uint32_t kind, const uint32_t *tickets, uint32_t count, bool any_hit) {
+    bool fetches = batch->scene->outgrows_cache;
+    for (uint32_t i = 0; fetches && i < FETCH_AHEAD && i < count; i++) {
+        fetch(walk_of(batch, tickets[i], kind)->step, kind);
     }
-    for (uint32_t i = 0; i < count; i++) {
-        fetch(waiting[i + FETCH_AHEAD < count ? i + FETCH_AHEAD : i]->step, kind);
-        take_step(waiting[i], kind, batch->scene, &batch->queries[waiting[i] - batch->walks], any_hit);
+    for (uint32_t first = 0; first < count; first += RUN_LENGTH) {
+        half_step halves[RUN_LENGTH];
+        uint64_t unfinished = 0;
+        uint32_t end = count < first + RUN_LENGTH ? count : first + RUN_LENGTH;
+        for (uint32_t i = first; i < end; i++) {
+            if (fetches) {
+                fetch(walk_of(batch, tickets[i + FETCH_AHEAD < count ? i + FETCH_AHEAD : i], kind)->step, kind);
+            }
+            const ray_query *query = &batch->queries[tickets[i] / sizeof(ray_walk)];
+            unfinished |= (uint64_t)start_step(walk_of(batch, tickets[i], kind), kind, batch->scene, query, any_hit,
+                                               &halves[i - first])
+                          << (i - first);
+        }
+        for (; unfinished; unfinished &= unfinished - 1) {
+            uint32_t i = __builtin_ctzll(unfinished);
+            finish_step(walk_of(batch, tickets[first + i], kind), kind, any_hit, &halves[i]);
+        }
     }
 }
 
-KERNEL_FN void walk_together(walk_batch *batch, uint32_t count, bool any_hit) {
-    ray_walk *going[RAY_BATCH];
+KERNEL_FN void walk_together(walk_batch *batch, uint32_t ray_count, bool any_hit) {
+    uint32_t going[RAY_BATCH + LANE_COUNT], popped[RAY_BATCH + LANE_COUNT];
+    uint32_t count = ray_count;
     for (uint32_t i = 0; i < count; i++) {
-        going[i] = &batch->walks[i];
+        going[i] = i * sizeof(ray_walk);
     }
     while (count > 1) {
-        uint64_t counts = 0; /* A byte for each kind. */
-        uint32_t left = 0;
+        uint32_t kinds = 0;
         for (uint32_t i = 0; i < count; i++) {
-            ray_walk *walk = going[left] = going[i];
-            uint32_t kind = pop(walk, any_hit);
-            batch->waiting[kind][(uint8_t)(counts >> 8 * kind)] = walk;
-            counts += UINT64_C(1) << 8 * kind;
-            left += kind != STEP_END;
+            uint32_t place = going[i] & ~LINK_KIND_MASK;
+            uint32_t kind = pop(walk_of(batch, place, 0), any_hit);
+            popped[i] = place + kind;
+            kinds |= 1u << kind;
+        }
+        uint32_t left = 0;
+#pragma GCC unroll 8
+        for (uint32_t kind = LINK_NODE; kind < STEP_COUNT; kind++) {
+            if (kinds >> kind & 1) {
+                uint32_t alike = list_filter(popped, count, LINK_KIND_MASK, kind, &going[left]);
+                take_steps(batch, kind, &going[left], alike, any_hit);
+                left += alike;
+            }
         }
         count = left;
-#pragma GCC unroll STEP_COUNT
-        for (uint32_t kind = LINK_NODE; kind < STEP_COUNT; kind++) {
-            take_steps(batch, kind, (uint8_t)(counts >> 8 * kind), any_hit);
+    }
+    if (count) {
+        size_t last = going[0] / sizeof(ray_walk);
+        for (uint32_t kind = 0; (kind = pop(&batch->walks[last], any_hit)) != STEP_END;) {
+            half_step half;
+            if (start_step(&batch->walks[last], kind, batch->scene, &batch->queries[last], any_hit, &half)) {
+                finish_step(&batch->walks[last], kind, any_hit, &half);
+            }
         }
     }
-    for (uint32_t kind = 0; count && (kind = pop(going[0], any_hit)) != STEP_END;) {
-        take_step(going[0], kind, batch->scene, &batch->queries[going[0] - batch->walks], any_hit);
+    for (uint32_t i = 0; i < ray_count; i++) {
+        end(&batch->walks[i], &batch->queries[i], any_hit);
     }
 }
 
@@ -317,8 +390,5 @@ void THIS_BUILD(walk_rays)(const ray_scene *scene, ray_query *queries, uint32_t 
         walk_together(&batch, count, true);
     } else {
         walk_together(&batch, count, false);
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        end(&batch.walks[i], &queries[i]);
     }
 }

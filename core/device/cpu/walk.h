@@ -11,6 +11,7 @@ struct ray_scene {
     size_t count;
     tree *trees;         /* For each prototype. */
     uint32_t stack_size; /* Of both worlds and any one other prototype, together. */
+    bool outgrows_cache; /* Fetching ahead then pays. */
 };
 
 /* As rays_trace. */

@@ -1,9 +1,9 @@
-/* The CPU's BVH, in both builds, against trying every primitive. */
+/* The CPU's BVH, in each build, against trying every primitive. */
 #include "core/device/cpu/walk.h"
 #include "tests/unit/core/scenes.h"
 
 enum {
-    BATCHES = 6,
+    BATCHES = 3,
     MOST_PROTOTYPES = 8,
 };
 
@@ -78,28 +78,40 @@ static int assert_batch_is_right(const test_scene *scene, const ray_scene *trees
     return hits;
 }
 
-static void assert_walks_are_right(const char *objects) {
-    test_scene scene = scene_open(text_of("{`objects`: [%s]}", objects));
+static void assert_build_is_right(const test_scene *scene, tree_builder *build, ray_walker *walk) {
     kiln_error error;
     RTCDevice embree = embree_open(1, &error);
     tree trees[MOST_PROTOTYPES];
-    ray_scene plain = {.view = scene.view, .trees = trees};
-    assert_in_range(scene.file.prototype_count, WORLD_COUNT, MOST_PROTOTYPES);
-    for (size_t i = 0; i < scene.file.prototype_count; i++) {
-        assert_true(
-            tree_build_plain(embree, &scene.file.prototypes[i], scene_file_run(&scene.file, i), &trees[i], &error));
-        plain.stack_size += trees[i].stack_size;
+    ray_scene own = {.view = scene->view, .trees = trees};
+    assert_in_range(scene->file.prototype_count, WORLD_COUNT, MOST_PROTOTYPES);
+    for (size_t i = 0; i < scene->file.prototype_count; i++) {
+        assert_true(build(embree, &scene->file.prototypes[i], scene_file_run(&scene->file, i), &trees[i], &error));
+        own.stack_size += trees[i].stack_size;
     }
     int hits = 0;
     for (int i = 0; i < BATCHES; i++) {
-        hits += i % 2 ? assert_batch_is_right(&scene, &plain, walk_rays_plain)
-                      : assert_batch_is_right(&scene, scene.rays, rays_trace);
+        own.outgrows_cache = i % 2;
+        hits += assert_batch_is_right(scene, &own, walk);
     }
     assert_in_range(hits, BATCHES * RAY_BATCH / 10, BATCHES * RAY_BATCH - 1);
-    for (size_t i = 0; i < scene.file.prototype_count; i++) {
+    for (size_t i = 0; i < scene->file.prototype_count; i++) {
         tree_free(&trees[i]);
     }
     rtcReleaseDevice(embree);
+}
+
+static void assert_walks_are_right(const char *objects) {
+    test_scene scene = scene_open(text_of("{`objects`: [%s]}", objects));
+    assert_batch_is_right(&scene, scene.rays, rays_trace);
+    assert_build_is_right(&scene, tree_build_plain, walk_rays_plain);
+#ifdef __x86_64__
+    if (RUNS_AVX2) {
+        assert_build_is_right(&scene, tree_build_avx2, walk_rays_avx2);
+    }
+    if (RUNS_AVX512) {
+        assert_build_is_right(&scene, tree_build_avx512, walk_rays_avx512);
+    }
+#endif
     scene_close(&scene);
 }
 
