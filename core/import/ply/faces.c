@@ -172,12 +172,12 @@ static bool split_corners(ply_reader *reader, arena *memory, kiln_error *error) 
     }
     ply_decode_colors(reader, ROLE_FACE_RED, reader->corner_colors, count);
     dvec3 *positions = arena_alloc(memory, count, sizeof *positions);
-    bool ok = positions != NULL;
+    bool ok = true;
     mesh->normals = for_corners(mesh, NULL, mesh->normals, 3, memory, &ok);
     mesh->uvs = for_corners(mesh, reader->corner_uvs, mesh->uvs, 2, memory, &ok);
     mesh->colors = for_corners(mesh, reader->corner_colors, mesh->colors, 4, memory, &ok);
     mesh->values = for_corners(mesh, reader->corner_values, mesh->values, 1, memory, &ok);
-    if (!ok) {
+    if (!ok || !positions) {
         return error_no_memory(error);
     }
     for (size_t i = 0; i < count; i++) {

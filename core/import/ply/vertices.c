@@ -28,11 +28,12 @@ static size_t read_vertex_rows(const vertex_table *table, ply_cursor *cursor, si
     for (size_t row = first; row < end; row++) {
         for (size_t i = 0; i < element->property_count; i++) {
             const ply_property *property = &element->properties[i];
-            if (roles[i] == ROLE_NONE && property != reader->attribute) {
+            bool is_attribute = reader->attribute && property == reader->attribute;
+            if (roles[i] == ROLE_NONE && !is_attribute) {
                 ply_skip(cursor, property->type, ply_read_length(cursor, property));
             } else {
                 numbers[roles[i]] = ply_next(cursor, property->type);
-                store_floats(property == reader->attribute ? table->values : NULL, row, &numbers[roles[i]], 1);
+                store_floats(is_attribute ? table->values : NULL, row, &numbers[roles[i]], 1);
             }
         }
         if (cursor->bad_word.size) {
