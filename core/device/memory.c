@@ -3,7 +3,7 @@
 #include "core/device/lessons.h"
 #include "core/flatten/scene_file.h"
 
-#define STORED_LANES_BYTES (UINT64_C(96) << 20)   /* On a large GPU. */
+#define STORED_LANES_BYTES (UINT64_C(112) << 20)  /* On a large GPU. */
 #define PASS_BYTES_PER_PIXEL (13 * sizeof(float)) /* Of all the data passes. */
 
 bool device_measure_scene(device_kind kind, const char *scene_path, const char *bvh_path, uint64_t *bytes,

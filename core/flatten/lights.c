@@ -80,6 +80,14 @@ static double brightest_radiance(const scene_draft *draft) {
     return brightest;
 }
 
+static bool is_matte(const scene_draft *draft) {
+    bool result = draft->summary.constants.sky.image.kind == TEXTURE_NONE;
+    for (const material *of = draft->materials; of < draft->materials + draft->document->material_count; of++) {
+        result = result && of->bsdf == BSDF_DIFFUSE && of->color_texture.kind <= TEXTURE_CHECKER;
+    }
+    return result;
+}
+
 void draft_add_lights(scene_draft *draft) {
     const job_document *document = draft->document;
     scene_constants *all = &draft->summary.constants;
@@ -91,6 +99,7 @@ void draft_add_lights(scene_draft *draft) {
         }
     }
     share_samples(draft);
+    all->features |= is_matte(draft) ? HINT_MATTE : 0;
     /* Of a sum's 63 bits, 38 lie below the brightest light, and 25 are for the samples and for rare strong ones. */
     all->film_unit = (float)exp2(fmin(fmax(ceil(log2(brightest_radiance(draft))) - 38, -120), 64));
 }

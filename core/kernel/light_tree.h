@@ -47,13 +47,13 @@ KERNEL_FN float light_fork_total(const light_fork *fork) {
     return (fork->importances[0] + fork->importances[2]) + (fork->importances[1] + fork->importances[3]);
 }
 
-KERNEL_FN light_fork light_fork_at(const light_node *nodes, const receiver *at, uint32_t pair) {
+KERNEL_ASIDE light_fork light_fork_at(const light_node *nodes, receiver at, uint32_t pair) {
     light_fork fork;
     KERNEL_UNROLL
     for (int i = 0; i < 4; i++) {
         uint32_t parent = pair + i % 2;
         uint32_t child = nodes[parent].child;
-        light_fork_weigh(&fork, i, child, nodes[light_fork_node(parent, child, i)], at);
+        light_fork_weigh(&fork, i, child, nodes[light_fork_node(parent, child, i)], &at);
     }
     return fork;
 }
@@ -88,7 +88,7 @@ KERNEL_FN light_descent light_fork_take(const light_fork *fork, light_descent wa
 KERNEL_FN uint32_t light_tree_pick(const light_node *nodes, const receiver *at, float u, float *chance) {
     light_descent way = {nodes[0].child, u, *chance};
     while (!(way.child & LIGHT_LEAF)) {
-        light_fork fork = light_fork_at(nodes, at, way.child);
+        light_fork fork = light_fork_at(nodes, *at, way.child);
         way = light_fork_take(&fork, way);
     }
     *chance = way.chance;
@@ -98,7 +98,7 @@ KERNEL_FN uint32_t light_tree_pick(const light_node *nodes, const receiver *at, 
 KERNEL_FN float light_tree_chance(const light_node *nodes, const receiver *at, uint32_t trail) {
     float chance = 1;
     for (uint32_t child = nodes[0].child; !(child & LIGHT_LEAF); trail >>= 2) {
-        light_fork fork = light_fork_at(nodes, at, child);
+        light_fork fork = light_fork_at(nodes, *at, child);
         float importance = 0;
         KERNEL_UNROLL
         for (uint32_t i = 0; i < 4; i++) {

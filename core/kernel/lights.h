@@ -44,6 +44,7 @@ KERNEL_FN light_sample lights_draw(const scene_view *scene, uint32_t features, c
         return result;
     }
     u_pick -= all->emitter_chance;
+    KERNEL_ROLLED
     for (uint32_t i = 0; i < all->sun_count; i++) {
         if (u_pick < all->suns[i].chance) {
             return sun_draw(&all->suns[i], u);
@@ -51,7 +52,7 @@ KERNEL_FN light_sample lights_draw(const scene_view *scene, uint32_t features, c
         u_pick -= all->suns[i].chance;
     }
     sky_sample none = {v3(0, 0, 1), v3_all(0), 0};
-    return light_from_sky(&all->sky, all->sky.chance > 0 ? sky_draw(scene, u) : none);
+    return light_from_sky(&all->sky, !(features & HINT_MATTE) && all->sky.chance > 0 ? sky_draw(scene, u) : none);
 }
 
 /* The density with which lights_draw gives the point of this emitter that lies this way and this far. */
@@ -78,11 +79,12 @@ KERNEL_FN rgb sun_add_share(const sun *source, vec3 direction, float scatter_pdf
 /* A scattered ray's share of the radiance from outside the scene. */
 KERNEL_FN rgb lights_beyond(const scene_view *scene, uint32_t features, vec3 direction, float scatter_pdf) {
     const scene_constants *all = &scene->constants;
-    sky_sample sky = sky_evaluate(scene, direction);
+    sky_sample sky = features & HINT_MATTE ? sky_from_gradient(&all->sky, direction) : sky_evaluate(scene, direction);
     if (!(features & FEATURE_LIGHTS)) {
         return sky.radiance;
     }
     rgb radiance = sky_share(&all->sky, sky, scatter_pdf);
+    KERNEL_ROLLED
     for (uint32_t i = 0; i < all->sun_count; i++) {
         radiance = sun_add_share(&all->suns[i], direction, scatter_pdf, radiance);
     }

@@ -31,7 +31,7 @@ KERNEL_FN float number_from(uint32_t bits, uint32_t *flips) {
 }
 
 KERNEL_FN uint32_t numbers_flips(uint32_t pixel_key, uint32_t sample, uint32_t vertex) {
-    return hash_bits(pixel_key + vertex * 0x9e3779b9 + sample / TABLE_SAMPLES * 0x85ebca77);
+    return sampler_set_key(pixel_key + sample / TABLE_SAMPLES * 0x85ebca77, vertex);
 }
 
 KERNEL_FN uint32_t numbers_row_index(uint32_t flips, uint32_t sample, uint32_t vertex) {

@@ -161,7 +161,7 @@ KERNEL_FN bool path_meet_surface(path *p, const scene_view *scene, uint32_t feat
         path_pass_through(p, scene, features, at);
         return false;
     }
-    material of = scene->materials[at->material];
+    material of = material_at(scene, features, at->material);
     if (features & FEATURE_MATERIALS && of.bsdf == BSDF_SHADOW_CATCHER && !p->vertices) {
         p->extras.shadow_inside = p->extras.inside;
         shadow_aim_for_catcher(p, scene, features, at, shadow);
@@ -233,9 +233,9 @@ KERNEL_FN shadow_ray path_shade(path *p, const scene_view *scene, const frame_vi
 }
 
 /* `sums` is the path's pixel. Rounding is dithered, so that even light far below one unit adds up without bias. */
-KERNEL_FN void path_finish(path *p, const frame_view *frame, film_pixel *sums) {
-    if (frame->steering.tallies) {
-        lesson_credit_light_sample(p, frame, FEATURE_LIGHTS);
+KERNEL_FN void path_finish(path *p, const frame_view *frame, uint32_t features, film_pixel *sums) {
+    if (frame_is_lesson(frame, features)) {
+        lesson_credit_light_sample(p, frame, features);
         return;
     }
     float dither = fraction_from_bits(hash_bits(p->key ^ p->sample * 0x9e3779b9));

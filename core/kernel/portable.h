@@ -3,7 +3,11 @@
  * fused(a, b, c) is a * b + c, rounded the same way wherever it is used. unfused(a, b) is a product that never joins an
  * addition. cancel(a, b, c, d) is a * b - c * d to full precision. min_f and max_f return `b` if `a` is NaN.
  * KERNEL_CALL is for a large function with many callers, and KERNEL_ZEROS initialises any struct. A `flag` is a bool
- * in a struct that never leaves its device. The CPU's SIMD lanes need it to be as wide as a float. */
+ * in a struct that never leaves its device. The CPU's SIMD lanes need it to be as wide as a float.
+ *
+ * A GPU's instruction cache barely holds the code that a scene runs, and also fetches what lies just after a branch. So
+ * KERNEL_ROLLED keeps a loop short, and KERNEL_ASIDE makes a function a call there, out of the way of scenes that
+ * skip it. Such a function takes structs by value, or they could not stay in registers. */
 #pragma once
 
 #include <assert.h>
@@ -20,7 +24,9 @@
 
 #define KERNEL_FN static __device__ __forceinline__
 #define KERNEL_CALL static __device__ __noinline__ __attribute__((unused))
+#define KERNEL_ASIDE KERNEL_CALL
 #define KERNEL_UNROLL _Pragma("unroll")
+#define KERNEL_ROLLED _Pragma("unroll 1")
 #define KERNEL_ZEROS {}
 
 typedef bool flag;
@@ -60,6 +66,8 @@ KERNEL_FN void shared_sum_add(uint64_t *sum, uint64_t amount) { film_sum_add(sum
 
 #define KERNEL_FN static inline __attribute__((always_inline))
 #define KERNEL_CALL static __attribute__((noinline, unused))
+#define KERNEL_ASIDE KERNEL_FN
+#define KERNEL_ROLLED
 #ifdef KERNEL_IN_LANES
 #define KERNEL_UNROLL _Pragma("GCC unroll 8")
 #else

@@ -55,6 +55,7 @@ KERNEL_FN pyramid_cell pyramid_descend(pyramid_cell cell, vec4 block) {
 /* Picks a cell in proportion to its weight, keeping nearby numbers together (Clarberg et al. 2005). */
 KERNEL_FN pyramid_cell pyramid_pick(const vec4 *blocks, uint32_t width, uint32_t height, vec2 u) {
     pyramid_cell cell = {0, 0, u, 0};
+    KERNEL_ROLLED
     for (uint32_t level = pyramid_level_count(width, height); level--;) {
         uint32_t columns = pyramid_blocks(width, level);
         cell = pyramid_descend(cell, blocks[cell.row * columns + cell.column]);
@@ -63,7 +64,17 @@ KERNEL_FN pyramid_cell pyramid_pick(const vec4 *blocks, uint32_t width, uint32_t
     return cell;
 }
 
-/* For a square whose side is a power of two. It uses `weights` up. */
+/* These two are for a square whose side is a small power of two. */
+KERNEL_FN pyramid_cell pyramid_pick_small(const vec4 *blocks, uint32_t side, vec2 u) {
+    pyramid_cell cell = {0, 0, u, 0};
+    KERNEL_UNROLL
+    for (uint32_t across = 1; across < side; across *= 2) {
+        cell = pyramid_descend(cell, blocks[(across * across - 1) / 3 + cell.row * across + cell.column]);
+    }
+    return cell;
+}
+
+/* It uses `weights` up. */
 KERNEL_FN void pyramid_fill_small(vec4 *blocks, float *weights, int side) {
     KERNEL_UNROLL
     for (int across = side / 2; across; across /= 2) {

@@ -19,11 +19,12 @@ enum {
     FEATURE_MOTION = 64,
     FEATURE_FORMULAS = 128, /* As textures. */
     FEATURE_ALL = 255,
-    /* These only choose between a GPU's kernels. A scene has the first two, and a kernel any but the first. */
+    /* These only choose between a GPU's kernels. A scene has the first three, and a kernel any but the first. */
     HINT_TRIANGLES = 256,
-    HINT_LARGE = 512, /* Its geometry is far larger than the nearest caches. */
-    HINT_NO_TRIANGLES = 1024,
-    HINT_NO_LESSONS = 2048,
+    HINT_LARGE = 512,  /* Its geometry is far larger than the nearest caches. */
+    HINT_MATTE = 1024, /* All its materials are diffuse, and neither they nor its sky have an image. */
+    HINT_NO_TRIANGLES = 2048,
+    HINT_NO_LESSONS = 4096, /* For the picture of a scene that has FEATURE_LIGHTS. */
 };
 
 /* A primitive's `tags`: its material's index in the low bits, and these above it. */
@@ -255,6 +256,17 @@ KERNEL_FN bool primitive_is_sphere(const primitive *shape, uint32_t features) {
 }
 
 /* `features` are those that the kernel was compiled with. */
+/* What a hint promises is restated, so that the compiler drops the code for all else. */
+KERNEL_FN material material_at(const scene_view *scene, uint32_t features, uint32_t index) {
+    material result = scene->materials[index];
+    if (features & HINT_MATTE) {
+        result.bsdf = BSDF_DIFFUSE;
+        result.color_texture.kind = result.color_texture.kind == TEXTURE_NONE ? TEXTURE_NONE : TEXTURE_CHECKER;
+    }
+    return result;
+}
+
 KERNEL_FN bool has_feature(const scene_view *scene, uint32_t features, uint32_t feature) {
-    return features & feature && scene->constants.features & feature;
+    uint32_t certain = features & HINT_NO_LESSONS ? FEATURE_LIGHTS : 0;
+    return features & feature && (certain | scene->constants.features) & feature;
 }

@@ -70,7 +70,7 @@ KERNEL_FN vec2 steering_place_in(pyramid_cell bin) {
 
 /* Moves `u` to where the slot's weight is, and returns the density there. */
 KERNEL_FN float steering_warp(const steering_slot *slot, vec2 *u) {
-    pyramid_cell bin = pyramid_pick(slot->pyramid, STEERING_SIDE, STEERING_SIDE, *u);
+    pyramid_cell bin = pyramid_pick_small(slot->pyramid, STEERING_SIDE, *u);
     *u = steering_place_in(bin);
     return bin.weight;
 }

@@ -235,6 +235,7 @@ KERNEL_FN void traversal_test_triangles(traversal *walk, const scene_view *scene
     pair_areas both = intersect_pair(walk->ray, first, apex);
     bool in_first = triangle_is_pierced(both.areas);
     bool in_mate = triangle_is_pierced(both.mate_areas);
+    KERNEL_ROLLED
     for (in_mate &= has_mate; in_first || in_mate; in_first = false) {
         vec2 weights;
         vec3 areas = in_first ? both.areas : both.mate_areas;

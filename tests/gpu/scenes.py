@@ -19,6 +19,8 @@ VARIANTS = {
 }
 VARIANTS["only spheres"] = ("spheres", "no triangles")
 VARIANTS["large"] = ("lights", "large")
+VARIANTS["matte"] = ("lights", "matte")
+VARIANTS["large and matte"] = ("lights", "large", "matte")
 VARIANTS["details"] = ("spheres", "lights", "details")
 VARIANTS["instanced details"] = (*FEATURES, "details")
 VARIANTS["everything"] = (*FEATURES, "details", "effects")
@@ -119,7 +121,7 @@ def _hill() -> bytes:
 def _objects(features: Collection[str]) -> list[Json]:
     """A floor, with every shape in every material on a grid."""
     shapes: list[Json] = [BOX, PLY_MESH, INLINE_MESH, *[SPHERE] * ("spheres" in features)]
-    materials = DIFFUSE + GLOSSY + [LAMP] * ("lights" in features)
+    materials = (DIFFUSE[-1:] * 3 if "matte" in features else DIFFUSE + GLOSSY) + [LAMP] * ("lights" in features)
     checker = {"type": "diffuse", "color": {"checker": [0.7, 0.2], "scale": 9}}
     objects: list[Json] = [
         {"type": "quad", "corner": [-6, 0, 4], "u": [12, 0, 0], "v": [0, 0, -8], "material": checker}
@@ -150,7 +152,9 @@ def variant(name: str) -> Scene:
     if "instances" in features or "large" in features:
         files["hill.ply"] = _hill()
     if "lights" in features:
-        document |= {"environment": {"image": "sky.hdr", "rotate": 30}, "lights": LIGHTS}
+        document["lights"] = LIGHTS
+    if "lights" in features and "matte" not in features:
+        document["environment"] = {"image": "sky.hdr", "rotate": 30}
         files["sky.hdr"] = _sky()
     if "details" in features:
         document["objects"] += _details("effects" in features)

@@ -104,7 +104,7 @@ KERNEL_FN void finish_paths(path_batch *batch) {
     }
     for (uint32_t i = going; i < batch->count; i++) {
         path *p = &batch->paths[batch->places[i]];
-        path_finish(p, batch->frame, &batch->film[p->pixel]);
+        path_finish(p, batch->frame, FEATURE_ALL, &batch->film[p->pixel]);
     }
     batch->count = going;
 }

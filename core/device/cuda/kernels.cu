@@ -88,9 +88,13 @@ static kernel_variant variant_for(uint32_t scene_features, bool is_lesson) {
         return variant_with<FEATURE_SPHERES | FEATURE_LIGHTS>();
     }
     if (scene_features & HINT_LARGE) {
-        return variant_with<FEATURE_SPHERES | lit | HINT_LARGE>();
+        return scene_features & HINT_MATTE ? variant_with<FEATURE_SPHERES | lit | HINT_LARGE | HINT_MATTE>()
+                                           : variant_with<FEATURE_SPHERES | lit | HINT_LARGE>();
     }
-    return features & FEATURE_SPHERES ? variant_with<FEATURE_SPHERES | lit>() : variant_with<lit>();
+    if (features & FEATURE_SPHERES) {
+        return variant_with<FEATURE_SPHERES | lit>();
+    }
+    return scene_features & HINT_MATTE ? variant_with<lit | HINT_MATTE>() : variant_with<lit>();
 }
 
 cudaError_t kernels_measure_grid(uint32_t features, trace_grid *out) {

@@ -11,7 +11,6 @@ struct kernel_shape {
     uint32_t quick_levels;           /* Of each lane's stack, in shared memory. */
     bool shares_states;              /* What only shading needs is in shared memory too, on cards that have room. */
     uint32_t lanes_to_exchange = 12; /* A spell of walking lasts until this many in 32 of its rays have ended. */
-    uint32_t primitive_votes = 3;    /* Primitives are tested if one walking lane in this many has one. */
 };
 
 __host__ __device__ constexpr kernel_shape shape_for(uint32_t features) {
@@ -19,15 +18,15 @@ __host__ __device__ constexpr kernel_shape shape_for(uint32_t features) {
         return {4, 96, 4, false};
     }
     if (features & FEATURE_INSTANCES) {
-        return {5, 64, 6, false};
+        return {5, 64, 6, false, 8};
     }
     if (features & HINT_LARGE) {
-        return {6, 64, 7, false};
+        return features & HINT_MATTE ? kernel_shape{7, 56, 7, false, 8} : kernel_shape{6, 64, 7, false, 8};
     }
     if (features & FEATURE_LIGHTS) {
         return {4, 72, 4, true};
     }
-    return features & HINT_NO_TRIANGLES ? kernel_shape{6, 56, 2, true, 20, 2} : kernel_shape{5, 64, 4, true};
+    return features & HINT_NO_TRIANGLES ? kernel_shape{6, 56, 2, true, 24} : kernel_shape{5, 64, 4, true};
 }
 
 template <uint32_t F> constexpr uint32_t POOL_PATHS = shape_for(F).paths;

@@ -15,6 +15,7 @@ enum {
     PATHS_PER_CLAIM = 128,
     LAST_CLAIMS = 3,     /* Once each warp has about this many left, they shrink, so that all warps end together. */
     MOST_IDLE_LANES = 8, /* That the queue may leave without a ray. */
+    PRIMITIVE_VOTES = 3, /* Primitives are tested if one walking lane in this many has one. */
 };
 
 struct lane_state {
@@ -107,7 +108,7 @@ template <uint32_t F> KERNEL_FN uint32_t warp_renew(path_pool<F> *pool, path_cla
         if (ticket & TICKET_GOES_ON) {
             path_shade(&p, &batch->scene, &batch->frame, F, {INFINITY, v2(0, 0), NO_INDEX, NO_INDEX, 0});
         }
-        path_finish(&p, &batch->frame, &batch->film[p.pixel]);
+        path_finish(&p, &batch->frame, F, &batch->film[p.pixel]);
     }
     if (begins) {
         uint32_t sweep = number / batch->sweep_paths;
@@ -176,7 +177,7 @@ KERNEL_FN void warp_walk(lane_state *lane, const bvh_stack *stack, const path_ba
             traversal_visit_node(walk, stack, batch->nodes, F);
         }
         bool tests = traversal_has_primitive(walk);
-        if (shape.primitive_votes * lanes_with(tests) >= walking && tests) {
+        if (PRIMITIVE_VOTES * lanes_with(tests) >= walking && tests) {
             traversal_test_primitive(walk, stack, &batch->scene, F, any_hit);
             if (LOOKS_AHEAD<F>) {
                 traversal_catch_up(walk);
