@@ -1,9 +1,10 @@
 /* The calculations are the kernel's own. Only its order of work is repeated here, with a loop over the lanes ending
  * wherever the kernel reads a table. test_groups holds the two together. */
-#include "core/device/cpu/group_lights.h"
+#include "core/device/cpu/group_lights.h" /* First, since it sets how the kernel is compiled. */
 
 #include "core/base/integers.h"
 #include "core/device/cpu/groups.h"
+#include "core/device/cpu/lookahead.h"
 
 // NOLINTBEGIN(bugprone-branch-clone): it takes any two SIMD loops for the same.
 
@@ -163,7 +164,12 @@ KERNEL_FN void group_meet_surfaces(path_group *g) {
         lane_add_emission(g, lane_set_take(&glowing));
     }
     const word_column *kinds = COLUMN(g->of, color_texture.kind);
-    for (lane_set mapped = column_differs(kinds, TEXTURE_NONE) & column_differs(kinds, TEXTURE_CHECKER); mapped;) {
+    lane_set mapped = column_differs(kinds, TEXTURE_NONE) & column_differs(kinds, TEXTURE_CHECKER);
+    for (lane_set left = mapped; left;) {
+        int lane = lane_set_take(&left);
+        lookahead_fetch_texels(&g->scene, LANE(g->of, lane).color_texture, LANE(g->around, lane));
+    }
+    while (mapped) {
         lane_read_image(g, lane_set_take(&mapped));
     }
     EACH_LANE(lane_meet_surface, g)
@@ -275,6 +281,9 @@ uint32_t THIS_BUILD(groups_shade)(const scene_view *scene, const frame_view *fra
         hits[hit_count] = i;
         hit_places[hit_count] = missed_places[i - hit_count] = places[i];
         hit_count += queries[i].hit.primitive != NO_INDEX;
+    }
+    for (uint32_t i = 0; i < hit_count; i++) {
+        lookahead_fetch(&scene->primitives[queries[hits[i]].hit.primitive], sizeof(primitive));
     }
     path_group group, *g = &group;
     g->scene = *scene;

@@ -11,15 +11,11 @@ KERNEL_FN void lookahead_fetch(const void *start, size_t size) {
     __builtin_prefetch((const char *)start + size - 1);
 }
 
-KERNEL_FN void lookahead_fetch_texels(const scene_view *scene, uint32_t features, const ray_query *query) {
-    surface at = surface_at(scene, features, query->ray, query->hit);
-    texture image = scene->materials[at.material].color_texture;
+KERNEL_FN void lookahead_fetch_texels(const scene_view *scene, texture image, texel_square around) {
     if (image.kind == TEXTURE_SRGB) {
         const uint32_t *texels = (const uint32_t *)&scene->texels[image.first];
-        size_t column = texels_repeating(at.uv.x, image.width).low;
-        texel_pair rows = texels_repeating(-at.uv.y, image.height);
-        lookahead_fetch(&texels[column + (size_t)rows.low * image.width], sizeof *texels + 1);
-        lookahead_fetch(&texels[column + (size_t)rows.high * image.width], sizeof *texels + 1);
+        lookahead_fetch(&texels[around.x.low + (size_t)around.y.low * image.width], sizeof *texels + 1);
+        lookahead_fetch(&texels[around.x.low + (size_t)around.y.high * image.width], sizeof *texels + 1);
     }
 }
 
@@ -45,6 +41,9 @@ KERNEL_FN void lookahead_fetch_hits(const scene_view *scene, uint32_t features, 
         mapped_count += is_triangle && shape->tags & TAG_UVS;
     }
     for (uint32_t i = 0; i < mapped_count; i++) {
-        lookahead_fetch_texels(scene, features & (FEATURE_SPHERES | FEATURE_INSTANCES), &queries[hits[i]]);
+        const ray_query *query = &queries[hits[i]];
+        surface at = surface_at(scene, features & (FEATURE_SPHERES | FEATURE_INSTANCES), query->ray, query->hit);
+        texture image = scene->materials[at.material].color_texture;
+        lookahead_fetch_texels(scene, image, material_texels(image, at.uv));
     }
 }
