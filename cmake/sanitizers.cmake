@@ -16,7 +16,7 @@ endif()
 
 # Runs once every target exists.
 function(sanitize_targets)
-    set(reports ${PROJECT_BINARY_DIR}/reports)
+    set(reports ${PROJECT_BINARY_DIR}/sanitizer-reports)
     file(MAKE_DIRECTORY ${reports})
     add_library(sanitizer_options OBJECT tests/sanitizer_options.c)
     target_compile_definitions(sanitizer_options PRIVATE REPORTS_PATH="${reports}")

@@ -30,7 +30,7 @@ from numpy.typing import NDArray
 
 KILND = Path(os.environ.get("KILND", Path(__file__).resolve().parent.parent / "build" / "bin" / "kilnd"))
 DENOISER = KILND.resolve().parents[1] / "lib/raykiln"
-SANITIZER_REPORTS = KILND.resolve().parents[1] / "reports"
+SANITIZER_REPORTS = KILND.resolve().parents[1] / "sanitizer-reports"
 IS_SANITIZED = SANITIZER_REPORTS.is_dir()
 ENDED_STATES = ("done", "failed", "cancelled")
 
