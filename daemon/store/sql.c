@@ -8,14 +8,13 @@ enum {
     BUSY_TIMEOUT_MS = 5000
 };
 
-/* SQLITE_FULL comes only of a write. A quota, or a full disk at a sync or in the log's index, is an SQLITE_IOERR. */
+/* SQLITE_FULL comes only of a write. A quota, or a full disk at a sync or in the log's index, is an SQLITE_IOERR.
+ * Its reason is taken from errno, since sqlite3_system_errno is not set by a commit. */
 bool sql_check(sql *db, int status) {
     if (status == SQLITE_OK || db->failure.code) {
         return status == SQLITE_OK;
     }
-    bool has_errno = (status == SQLITE_IOERR || status == SQLITE_CANTOPEN) && sqlite3_system_errno(db->connection);
-    if (has_errno) {
-        errno = sqlite3_system_errno(db->connection);
+    if ((status == SQLITE_IOERR || status == SQLITE_CANTOPEN) && errno) {
         return error_from_errno(&db->failure, "the job database failed: %s", sqlite3_errstr(status));
     }
     error_code code = status == SQLITE_FULL ? ERROR_NO_SPACE : ERROR_SYSTEM;
@@ -46,6 +45,7 @@ void sql_close(sql *db) {
 
 void sql_script(sql *db, const char *text) {
     if (!db->failure.code) {
+        errno = 0;
         sql_check(db, sqlite3_exec(db->connection, text, NULL, NULL, NULL));
     }
 }
@@ -87,6 +87,7 @@ sqlite3_stmt *sql_query(sql *db, const char *text, const char *types, ...) {
 }
 
 bool sql_row(sql *db, sqlite3_stmt *query) {
+    errno = 0;
     int status = db->failure.code ? SQLITE_DONE : sqlite3_step(query);
     if (status == SQLITE_ROW) {
         return true;

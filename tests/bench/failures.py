@@ -22,14 +22,18 @@ from pathlib import Path
 from typing import Any
 
 import usage
-from bench.soak_uses import KINDS, stored_results, undisturbed_answers
+from bench.soak_uses import KINDS, QUICK, stored_results, undisturbed_answers
 from e2e.checks import png, problem, stored_state, wait_for_workers
 from harness import Client, Daemon, Reply, Scene, wait_for
 
 Case = tuple[str, str, str]  # The error, the kind of job, and the method of Trial that uses it.
 
 ERRORS = {"memory": errno.ENOMEM, "space": errno.ENOSPC, "io": errno.EIO}
-TRUE_REASON = re.compile("memory|start a thread|No space|disk is full|Input/output|disk I/O|disk image")
+TRUE_REASONS = {
+    "memory": "memory|start a thread",
+    "space": "No space|disk is full",
+    "io": "Input/output|disk image is malformed",  # The second is SQLite's word for a page that it cannot read.
+}
 CRASH = re.compile(r"ended by signal (?!9)\d+|Sanitizer")
 
 
@@ -66,6 +70,7 @@ class Plan:
 class ForgivingClient(Client):
     """Only one call fails in a run, so a request that is refused for it, or cut off, succeeds the next time."""
 
+    reason: str = ""
     outcome: str = "came out right"
 
     def request(self, *arguments: Any, **keywords: Any) -> Reply:
@@ -73,7 +78,7 @@ class ForgivingClient(Client):
             reply = super().request(*arguments, **keywords)
             if reply.status < 500:
                 return reply
-            assert TRUE_REASON.search(problem(reply, reply.status)["detail"]), reply.body
+            assert re.search(self.reason, problem(reply, reply.status)["detail"]), reply.body
             self.outcome = "were refused"
         except (ConnectionError, http.client.HTTPException):
             self.outcome = "were cut off"
@@ -101,11 +106,16 @@ class Trial:
         png(client.get(f"/v1/jobs/{job_id}/preview.png"))
         assert client.request("DELETE", f"/v1/jobs/{job_id}").status in (204, 404)
 
+    def render_on(self, client: ForgivingClient, kind: str, scene: Scene) -> None:
+        job_id = client.wait(client.submit(scene, seed=0, samples=1))["id"]
+        client.patch(job_id, samples=QUICK["samples"]).expect(200)
+        assert stored_results(client, client.wait(job_id)) == self.answers[kind, 0].stored
+
     def run(self, error: str, kind: str, way: str) -> bool:
         """False if no call was left to fail."""
         admin, use = self.daemon.client, getattr(self, way)
         scene = KINDS[kind][1](str(self.plan.run))
-        client = ForgivingClient(admin.url, admin.token, 30)
+        client = ForgivingClient(admin.url, admin.token, 30, reason=TRUE_REASONS[error])
         with self.plan.armed(ERRORS[error]):
             use(client, kind, scene)
         if self.plan.has_failed_a_call:
@@ -166,7 +176,9 @@ def main() -> None:
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--repeats", type=int, default=2, help="how many calls with the same stack fail in turn")
     options = parser.parse_args()
-    cases = [(error, kind, way) for error in options.errors for kind in options.kinds for way in ("keep", "render")]
+    uses = [(kind, way) for kind in options.kinds for way in ("keep", "render")]
+    uses += [("scene", "render_on")] * ("scene" in options.kinds)
+    cases = [(error, *use) for error in options.errors for use in uses]
     outcomes = fail_calls(cases, options.repeats, one_in=1, seed=0)
     sys.exit(outcomes["went wrong"] > 0)
 
