@@ -50,7 +50,7 @@ static float looseness(const struct RTCBuildPrimitive *first, const struct RTCBu
 
 static uint32_t point_key(vec3 p) {
     return (uint32_t)((float_bits(p.x) * 0x9e3779b97f4a7c15 + float_bits(p.y) * 0xc2b2ae3d27d4eb4f +
-                       float_bits(p.z) * 0x165667b19e3779f9) >>
+                       float_bits(p.z) * 0x165667b19e3779f9u) >>
                       32);
 }
 

@@ -70,7 +70,8 @@ static void keep_warnings(const stock_importer *self, error_list *found, bool is
 
 static scene_tally tally_of(const job_document *expanded) {
     scene_tally tally = {.lights = expanded->light_count};
-    for (const object_spec *object = expanded->objects; object < expanded->objects + expanded->object_count; object++) {
+    for (size_t i = 0; i < expanded->object_count; i++) {
+        const object_spec *object = &expanded->objects[i];
         size_t placements = object_has_mesh(object) && object->mesh.placements ? object->mesh.placement_count : 1;
         tally.copies += placements * object_copy_count(object);
     }

@@ -151,7 +151,10 @@ static cJSON *copy_view(excerpts *self, size_t index) {
     json_add(view, "buffer", cJSON_CreateNumber(0));
     json_add(view, "byteOffset", cJSON_CreateNumber((double)(self->view_ends[index] - bytes.size)));
     json_add(view, "byteLength", cJSON_CreateNumber((double)bytes.size));
-    copy_member(view, gltf_item(self->g, GLTF_VIEWS, index), "byteStride");
+    size_t stride = gltf_size(self->g, gltf_item(self->g, GLTF_VIEWS, index), "byteStride", 0);
+    if (stride) {
+        json_add(view, "byteStride", cJSON_CreateNumber((double)stride));
+    }
     return view;
 }
 

@@ -38,6 +38,9 @@ typedef struct {
     affine upright; /* What `up` and `fit` do. */
 } model_object;
 
+/* Less is as good as a point: neither it nor its scale would fit in single precision. */
+#define SMALLEST_FITTED_SIDE 1e-25
+
 static affine upright_transform(const object_spec *object, const model_data *model) {
     affine turn = object->mesh.up == UP_Z ? (affine){{{1, 0, 0, 0}, {0, 0, 1, 0}, {0, -1, 0, 0}}} : AFFINE_IDENTITY;
     dbox box = object->mesh.fit > 0 ? model_bounds(model, &turn, object->type == OBJECT_POINTS) : DBOX_EMPTY;
@@ -45,7 +48,7 @@ static affine upright_transform(const object_spec *object, const model_data *mod
         return turn;
     }
     double side = dvec3_largest(dbox_size(box));
-    double scale = side > 0 ? object->mesh.fit / side : 1;
+    double scale = side >= SMALLEST_FITTED_SIDE ? object->mesh.fit / side : 1;
     affine fit = affine_from_parts((dvec3){scale, scale, scale}, (dvec3){0}, dvec3_scale(dbox_center(box), -scale));
     return affine_then(&turn, &fit);
 }

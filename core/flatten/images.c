@@ -84,8 +84,8 @@ static bool supply_images(const image_batch *batch, kiln_error *error) {
 /* Adds a task for each file that a map uses. */
 static void list_maps(image_batch *batch) {
     const job_document *document = batch->draft->document;
-    for (const material_spec *spec = document->materials; spec < document->materials + document->material_count;
-         spec++) {
+    for (size_t i = 0; i < document->material_count; i++) {
+        const material_spec *spec = &document->materials[i];
         for (const texture_map *map = spec->maps; map && map < spec->maps + MAP_COUNT; map++) {
             if (map->used && !map->formula && !batch->draft->images[map->file].placed.kind) {
                 batch->draft->images[map->file].placed.kind = TEXTURE_SRGB;

@@ -91,7 +91,8 @@ static bool is_matte(const scene_draft *draft) {
 void draft_add_lights(scene_draft *draft) {
     const job_document *document = draft->document;
     scene_constants *all = &draft->summary.constants;
-    for (const light_spec *spec = document->lights; spec < document->lights + document->light_count; spec++) {
+    for (size_t i = 0; i < document->light_count; i++) {
+        const light_spec *spec = &document->lights[i];
         if (spec->type != LIGHT_SUN && v3_mean(vec3_from(spec->intensity)) > 0) {
             add_point(draft, spec);
         } else if (spec->type == LIGHT_SUN && v3_mean(vec3_from(spec->irradiance)) > 0) {

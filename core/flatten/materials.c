@@ -187,7 +187,8 @@ bool draft_load_materials(scene_draft *draft, kiln_error *error) {
     size_t map_count = 0;
     bool has_pbr = false;
     bool has_solid = false;
-    for (const material_spec *spec = specs; spec < specs + count; spec++) {
+    for (size_t i = 0; i < count; i++) {
+        const material_spec *spec = &specs[i];
         features |= features_of(spec);
         map_count += count_bits(detailed_slots(spec)) + formula_entries(spec);
         has_pbr = has_pbr || spec->type == MATERIAL_PBR;

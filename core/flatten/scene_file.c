@@ -22,6 +22,10 @@ bool scene_file_peek(const char *path, scene_file *out, kiln_error *error) {
     if (!sections_peek(path, SCENE_FORMAT, &mapping, sections, SECTION_COUNT, error)) {
         return false;
     }
+    if (sections[SECTION_SUMMARY].size != sizeof(scene_summary)) {
+        file_unmap(&mapping);
+        return error_set(error, ERROR_NOT_FOUND, "a stored file is damaged or of another version");
+    }
     *out = scene_file_of(sections);
     out->mapping = mapping;
     return true;

@@ -127,10 +127,31 @@ bool tape_set_write(const tape_set *set, file_draft *draft, kiln_error *error) {
     return ok;
 }
 
+static bool holds_its_tapes(byte_span file) {
+    size_t count = 0;
+    if (file.size < sizeof count + SEAL_BYTES) {
+        return false;
+    }
+    memcpy(&count, file.data, sizeof count);
+    size_t size = file.size - sizeof count - SEAL_BYTES;
+    if (count > size / sizeof(expr_tape)) {
+        return false;
+    }
+    const expr_tape *tapes = (const expr_tape *)(file.data + sizeof count);
+    size_t needed = count * sizeof *tapes;
+    for (size_t i = 0; i < count; i++) {
+        needed += tapes[i].word_count * sizeof(expr_word);
+    }
+    return needed == size;
+}
+
 bool tape_set_map(const char *path, tape_set *out, kiln_error *error) {
     *out = (tape_set){0};
     if (!file_map(path, &out->file, error) || !seal_check(out->file, error)) {
         return false;
+    }
+    if (!holds_its_tapes(out->file)) {
+        return error_set(error, ERROR_NOT_FOUND, "a stored file is damaged");
     }
     const uint8_t *at = out->file.data;
     memcpy(&out->count, at, sizeof out->count);

@@ -118,6 +118,8 @@ char *json_print(cJSON *root) {
     for (cJSON *item = root; item || depth > 0;) {
         if (!item) {
             item = resume[--depth];
+        } else if (item->child && depth == LIMIT_DOCUMENT_DEPTH) {
+            return NULL;
         } else if (item->child) {
             resume[depth++] = item->next;
             item = item->child;

@@ -28,5 +28,6 @@ typedef struct {
 /* Reads back as the same double. */
 json_number json_format_number(double value);
 
-/* Text for the caller to free, or NULL if memory is short. Leaves the tree's numbers as raw text. */
+/* Text for the caller to free, or NULL if memory is short or the tree is deeper than a document may be. Leaves the
+ * tree's numbers as raw text. */
 char *json_print(cJSON *root);

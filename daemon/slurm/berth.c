@@ -116,7 +116,7 @@ void berth_take(berth *self, const char *path) {
 }
 
 static void report(const berth *self, file_change change, uint32_t number, const char *name) {
-    message content = {.kind = REPORT_FILE, .seat = self->seat, .file = {change, number}};
+    message content = {.kind = REPORT_FILE, .seat = self->seat, .file = {.change = change, .number = number}};
     (void)snprintf(content.file.name, sizeof content.file.name, "%s", name);
     parent_send(&content);
 }

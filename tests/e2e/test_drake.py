@@ -29,6 +29,7 @@ FLOOR = Body(square(2), color=np.divide(BLUE, 255))
 TILE = Body(square(0.4), pose(0.3, 0.2, 1), np.divide(RED, 255))
 SCENE = world([FLOOR, TILE], ABOVE)
 TOO_FAR = 65535
+DEEP = json.loads("[" * 200 + "]" * 200)
 
 
 @pytest.fixture
@@ -193,6 +194,7 @@ def changed(**lists):
         (form(changed(buffers=[{"uri": "a.bin"}] * 4), "depth"), ["a.bin", "data:"]),
         (form(changed(accessors=[]), "depth"), ["accessors"]),
         (form(changed(accessors=[{**each, "count": 999} for each in SCENE["accessors"]]), "depth"), ["accessors"]),
+        (form(changed(bufferViews=[{**v, "byteStride": DEEP} for v in SCENE["bufferViews"]]), "depth"), ["byteStride"]),
         (multipart([("image_type", None, b"color")]), ['"scene"']),
         (multipart([("scene", "a", b"{}"), ("scene", "b", b"{}")]), ['"scene"']),
         ((b"{}", "application/json"), ["multipart"]),

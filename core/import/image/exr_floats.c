@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    SPARE_PLANE = 4
+};
+
 typedef struct {
     exr_context_t context;
     exr_attr_box2i_t window;
@@ -104,6 +108,16 @@ static void interleave(const exr_reader *reader, const float *planes, size_t wid
     }
 }
 
+/* Or -1 if it is not decoded. Version 3.1 writes all of up to four channels, wanted or not, so those get a spare. */
+static int plane_of(const exr_reader *reader, int channel, int channel_count) {
+    for (int i = 0; i < 4; i++) {
+        if (reader->channels[i] == channel) {
+            return i;
+        }
+    }
+    return channel_count <= 4 ? SPARE_PLANE : -1;
+}
+
 /* Each channel goes to a plane of its own, since version 3.1 writes interleaved ones in the wrong order. */
 static exr_result_t run_decoder(const exr_reader *reader, size_t x, size_t y, exr_decode_pipeline_t *decoder) {
     size_t width = (size_t)decoder->chunk.width;
@@ -111,14 +125,15 @@ static exr_result_t run_decoder(const exr_reader *reader, size_t x, size_t y, ex
     if (width > reader->width - x || height > reader->height - y) {
         return EXR_ERR_CORRUPT_CHUNK;
     }
-    float *planes = calloc(width * height, 4 * sizeof *planes);
+    float *planes = calloc(width * height, (SPARE_PLANE + 1) * sizeof *planes);
     if (!planes) {
         return EXR_ERR_OUT_OF_MEMORY;
     }
-    for (size_t i = 0; i < 4; i++) {
-        if (reader->channels[i] >= 0) {
-            exr_coding_channel_info_t *channel = &decoder->channels[reader->channels[i]];
-            channel->decode_to_ptr = (uint8_t *)&planes[i * width * height];
+    for (int i = 0; i < decoder->channel_count; i++) {
+        int plane = plane_of(reader, i, decoder->channel_count);
+        if (plane >= 0) {
+            exr_coding_channel_info_t *channel = &decoder->channels[i];
+            channel->decode_to_ptr = (uint8_t *)&planes[(size_t)plane * width * height];
             channel->user_data_type = EXR_PIXEL_FLOAT;
             channel->user_bytes_per_element = sizeof(float);
             channel->user_pixel_stride = sizeof(float);
@@ -127,7 +142,9 @@ static exr_result_t run_decoder(const exr_reader *reader, size_t x, size_t y, ex
     }
     exr_result_t result = exr_decoding_choose_default_routines(reader->context, 0, decoder);
     result = result ? result : exr_decoding_run(reader->context, 0, decoder);
-    interleave(reader, planes, width, height, &reader->pixels[4 * (y * reader->width + x)]);
+    if (!result) {
+        interleave(reader, planes, width, height, &reader->pixels[4 * (y * reader->width + x)]);
+    }
     free(planes);
     return result;
 }

@@ -144,10 +144,11 @@ static bool keep_overridden(frame_source *source, const render_override *overrid
 void frames_begin(reader *r, cJSON *root, const render_override *overrides, size_t override_count) {
     frames_spec *frames = &r->document->frames;
     frame_source *source = frames->source = reader_alloc(r, 1, sizeof *source);
-    if (!source) {
+    void *empty = reader_alloc(r, 0, 1);
+    if (!source || !empty) {
         return;
     }
-    *source = (frame_source){.batch = r->document, .root = root, .base = *r};
+    *source = (frame_source){.batch = r->document, .root = root, .base = *r, .patched = empty, .touched = empty};
     r->material_names = r->file_names = (name_index){0};
     if (frames->kind == FRAMES_ORBIT) {
         const render_settings *render = &r->document->view.render;

@@ -2,6 +2,7 @@
 #include "tests/unit/core/model_checks.h"
 
 #include <ImfCRgbaFile.h>
+#include <string.h>
 
 enum {
     WIDTH = 10,
@@ -89,6 +90,22 @@ static void every_compression_is_read_in_rows_and_tiles(void **state) {
     check_exr(IMF_PIZ_COMPRESSION, IMF_WRITE_YC, false);
 }
 
+/* Such as RGB with a depth. Here the first channel, A, gets another name. */
+static void a_channel_that_is_not_wanted_is_passed_over(void **state) {
+    (void)state;
+    byte_span file = write_exr(IMF_ZIP_COMPRESSION, IMF_WRITE_RGBA, false);
+    arena memory = {0};
+    uint8_t *changed = memcpy(arena_alloc(&memory, file.size, 1), file.data, file.size);
+    uint8_t *name = (uint8_t *)memmem(changed, file.size, "chlist", sizeof "chlist") + sizeof "chlist" + 4;
+    assert_int_equal(*name, 'A');
+    *name = '@';
+    image_data image;
+    assert_true(image_import((byte_span){changed, file.size}, &memory, &image, &(kiln_error){0}));
+    assert_floats(image.linear, 16, 20, 24, 1);
+    arena_free(&memory);
+    file_unmap(&file);
+}
+
 #define ONE "\0\0\x80\x3f"
 #define WINDOW "Window\0box2i\0\x10\0\0\0\0\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0"
 
@@ -117,6 +134,7 @@ static void floats_keep_their_range(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_compression_is_read_in_rows_and_tiles),
+        cmocka_unit_test(a_channel_that_is_not_wanted_is_passed_over),
         cmocka_unit_test(floats_keep_their_range),
     };
     return cmocka_run_group_tests(tests, scratch_folder_enter, scratch_folder_leave);
