@@ -115,6 +115,7 @@ typedef struct {
 
 typedef struct {
     bool has_from, has_at; /* Automatic framing supplies what is missing. */
+    float aspect;          /* Of a model's camera, or 0. A narrower picture sees more above and below. */
     dvec3 from, at, up;
     double fov;           /* Vertical, in degrees. */
     double aperture;      /* The lens's diameter. */

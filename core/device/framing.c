@@ -70,12 +70,17 @@ typedef struct {
     double pixel_width, pixel_height, shift_x, shift_y;
 } projection;
 
+/* The rows that the camera's vertical extent covers. */
+static double rows_in_view(const camera_spec *spec, const render_settings *render) {
+    return spec->aspect > 0 ? fmin(render->height, render->width / (double)spec->aspect) : render->height;
+}
+
 static projection projection_of(const camera_spec *spec, const render_settings *render) {
     const double *k = spec->intrinsics;
     if (k[0] > 0) {
         return (projection){1 / k[0], 1 / k[1], (render->width - 1) / 2.0 - k[2], (render->height - 1) / 2.0 - k[3]};
     }
-    double side = 2 * tan(radians(spec->fov / 2)) / render->height;
+    double side = 2 * tan(radians(spec->fov / 2)) / rows_in_view(spec, render);
     return (projection){side, side, 0, 0};
 }
 
@@ -108,7 +113,8 @@ static camera_pose pose_of(const scene_summary *scene, const camera_spec *spec, 
         from = dvec3_sub(at, dvec3_scale(axes.forward, spec->orthographic > 0 ? distance : distance / spec->zoom));
     }
     if (spec->orthographic > 0) {
-        lens.pixel_width = lens.pixel_height = spec->orthographic / render->height / (spec->has_from ? 1 : spec->zoom);
+        lens.pixel_width = lens.pixel_height =
+            spec->orthographic / rows_in_view(spec, render) / (spec->has_from ? 1 : spec->zoom);
     }
     return (camera_pose){from, at, axes, lens};
 }

@@ -184,7 +184,7 @@ static bool write_chunks(png_writer *writer, png_infop info, size_t threads) {
     png_set_IHDR(writer->png, info, source->width, source->height, (int)source->bits, color_types[source->channels],
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     if (source->is_srgb) {
-        png_set_sRGB(writer->png, info, PNG_sRGB_INTENT_PERCEPTUAL);
+        png_set_sRGB_gAMA_and_cHRM(writer->png, info, PNG_sRGB_INTENT_PERCEPTUAL);
     }
     png_write_info(writer->png, info);
     parallel_for(threads < writer->strip_count ? threads : writer->strip_count, 0, pack_strips, writer);

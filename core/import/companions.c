@@ -19,7 +19,7 @@ static bool open_path(const char *path, const model_source *source, byte_span *o
 static bool open_uris(const cJSON *list, const model_source *source, kiln_error *error) {
     const cJSON *item = NULL;
     cJSON_ArrayForEach(item, list) {
-        const char *uri = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(item, "uri"));
+        const char *uri = cJSON_GetStringValue(gltf_member(item, "uri"));
         if (!uri || strncasecmp(uri, "data:", 5) == 0) {
             continue;
         }
@@ -36,8 +36,8 @@ static bool open_uris(const cJSON *list, const model_source *source, kiln_error 
 
 static bool open_for_gltf(byte_span model, const model_source *source, kiln_error *error) {
     cJSON *root = gltf_parse(model, &(byte_span){0}, error);
-    bool ok = open_uris(cJSON_GetObjectItemCaseSensitive(root, "buffers"), source, error) &&
-              open_uris(cJSON_GetObjectItemCaseSensitive(root, "images"), source, error);
+    bool ok =
+        open_uris(gltf_member(root, "buffers"), source, error) && open_uris(gltf_member(root, "images"), source, error);
     cJSON_Delete(root);
     return ok;
 }

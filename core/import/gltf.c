@@ -1,8 +1,8 @@
 #include "core/import/gltf.h"
 
-#include "core/import/gltf/container.h"
 #include "core/import/gltf/scene.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Those that are followed, and then those that do not change a still picture of the default scene. */
@@ -60,7 +60,7 @@ static bool check_version(gltf_reader *g) {
         return gltf_fail(g, "the file is JSON but not a glTF model, which has an \"asset\" key");
     }
     const cJSON *version = gltf_member(asset, "version");
-    if (!cJSON_IsString(version) || version->valuestring[0] != '2') {
+    if (!cJSON_IsString(version) || strtol(version->valuestring, NULL, 10) != 2) {
         return gltf_fail(g, "the model is not of glTF version 2; export it as glTF 2.0");
     }
     const char *least = gltf_text(g, asset, "minVersion", "2.0");

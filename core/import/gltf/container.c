@@ -98,8 +98,16 @@ static void copy_lifting(byte_span file, byte_span text, char *out) {
     *(char *)mempcpy(out, copied, (size_t)(text.data + text.size - copied)) = '\0';
 }
 
+const cJSON *gltf_member(const cJSON *object, const char *key) {
+    const cJSON *found = NULL;
+    for (const cJSON *member = cJSON_IsObject(object) ? object->child : NULL; member; member = member->next) {
+        found = member->string[0] == key[0] && strcmp(member->string, key) == 0 ? member : found;
+    }
+    return cJSON_IsNull(found) ? NULL : found;
+}
+
 byte_span gltf_lifted_base64(byte_span file, const cJSON *buffer) {
-    const cJSON *place = cJSON_GetObjectItemCaseSensitive(buffer, LIFTED_KEY);
+    const cJSON *place = gltf_member(buffer, LIFTED_KEY);
     double start = cJSON_GetNumberValue(cJSON_GetArrayItem(place, 0));
     double size = cJSON_GetNumberValue(cJSON_GetArrayItem(place, 1));
     bool is_inside = start >= 0 && size >= 0 && start + size <= (double)file.size; /* A file could have that key. */

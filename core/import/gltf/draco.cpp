@@ -1,5 +1,9 @@
 #include <draco/compression/decode.h>
+#include <draco/compression/point_cloud/point_cloud_decoder.h>
+#include <draco/core/varint_decoding.h>
+#include <draco/metadata/metadata_decoder.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 extern "C" {
@@ -48,9 +52,46 @@ gltf_array copy_indices(const draco::Mesh *mesh, arena *memory) {
     return {reinterpret_cast<uint8_t *>(indices), count, sizeof *indices, 1, GLTF_UNSIGNED_INT};
 }
 
-draco_geometry decode(byte_span packed, arena *memory) {
+draco::DecoderBuffer buffer_of(byte_span packed) {
     draco::DecoderBuffer buffer;
     buffer.Init(reinterpret_cast<const char *>(packed.data), packed.size);
+    return buffer;
+}
+
+size_t read_count(draco::DecoderBuffer *buffer, bool is_varint) {
+    uint32_t count = 0;
+    return (is_varint ? draco::DecodeVarint(&count, buffer) : buffer->Decode(&count)) ? count : 0;
+}
+
+/* Follows Draco's bitstream specification, and its decoder for versions before 2.2. */
+size_t claimed_size(draco::DecoderBuffer buffer) {
+    draco::DracoHeader header{};
+    draco::GeometryMetadata metadata;
+    if (!draco::PointCloudDecoder::DecodeHeader(&buffer, &header).ok()) {
+        return 0;
+    }
+    int version = 100 * header.version_major + header.version_minor;
+    if (version >= 103 && header.flags & METADATA_FLAG_MASK &&
+        !draco::MetadataDecoder().DecodeGeometryMetadata(&buffer, &metadata)) {
+        return 0;
+    }
+    if (header.encoder_type == draco::POINT_CLOUD) {
+        return read_count(&buffer, false);
+    }
+    if (header.encoder_method == draco::MESH_SEQUENTIAL_ENCODING) {
+        size_t triangles = read_count(&buffer, version >= 202);
+        return std::max(triangles, read_count(&buffer, version >= 202) / 3);
+    }
+    buffer.Advance(1); /* The kind of traversal. */
+    if (version < 202) {
+        read_count(&buffer, version >= 200);
+    }
+    size_t vertices = read_count(&buffer, version >= 200);
+    return std::max(read_count(&buffer, version >= 200), vertices / 3);
+}
+
+draco_geometry decode(byte_span packed, arena *memory) {
+    draco::DecoderBuffer buffer = buffer_of(packed);
     auto result = draco::Decoder().DecodePointCloudFromBuffer(&buffer);
     if (!result.ok()) {
         throw std::runtime_error(result.status().error_msg_string());
@@ -66,6 +107,14 @@ draco_geometry decode(byte_span packed, arena *memory) {
 }
 
 } // namespace
+
+size_t draco_claimed_size(byte_span packed) {
+    try {
+        return claimed_size(buffer_of(packed));
+    } catch (const std::exception &) {
+        return 0;
+    }
+}
 
 bool draco_decode(byte_span packed, arena *memory, draco_geometry *out, kiln_error *error) {
     try {

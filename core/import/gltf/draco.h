@@ -16,4 +16,7 @@ typedef struct {
     size_t attribute_count;
 } draco_geometry;
 
+/* The triangles or points that the data claims, of which a mesh has at least a third as many as vertices. The decoder
+ * allocates on that claim. 0 if its head is damaged. */
+size_t draco_claimed_size(byte_span packed);
 bool draco_decode(byte_span packed, arena *memory, draco_geometry *out, kiln_error *error);

@@ -62,7 +62,7 @@ static bool mark_scene(gltf_reader *g) {
     size_t scene = gltf_link(g, g->root, "scene", GLTF_SCENES);
     if (g->counts[GLTF_SCENES] == 0) {
         for (size_t i = 0; i < g->counts[GLTF_NODES]; i++) {
-            g->nodes[i].is_shown = true;
+            g->nodes[i].is_in_scene = true;
         }
         return !g->failed;
     }
@@ -73,7 +73,7 @@ static bool mark_scene(gltf_reader *g) {
     for (const cJSON *at = gltf_first(g, gltf_item(g, GLTF_SCENES, scene), "nodes"); at; at = at->next) {
         size_t node = gltf_index(g, at, GLTF_NODES);
         if (node != GLTF_NONE) {
-            g->nodes[node].is_shown = true;
+            g->nodes[node].is_in_scene = true;
         }
     }
     return gltf_finish(g, GLTF_SCENES, scene);
@@ -88,10 +88,10 @@ static bool place_node(gltf_reader *g, ancestry *family, size_t index) {
     family[index].is_hidden = cJSON_IsFalse(gltf_member(gltf_extension(json, "KHR_node_visibility"), "visible"));
     if (parent) {
         node->world = affine_then(&node->world, &parent->world);
-        node->is_shown |= parent->is_shown;
+        node->is_in_scene |= parent->is_in_scene;
         family[index].is_hidden |= family[node->parent].is_hidden;
     }
-    node->is_shown &= !family[index].is_hidden;
+    node->is_shown = node->is_in_scene && !family[index].is_hidden;
     return gltf_finish(g, GLTF_NODES, index);
 }
 

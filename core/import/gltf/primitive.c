@@ -1,5 +1,6 @@
 #include "core/import/gltf/primitive.h"
 
+#include "core/base/integers.h"
 #include "core/base/limits.h"
 #include "core/import/gltf/materials.h"
 #include "core/import/gltf/skin.h"
@@ -48,7 +49,9 @@ size_t gltf_primitive_size(gltf_reader *g, const cJSON *json) {
     size_t positions = gltf_link(g, gltf_member(json, "attributes"), "POSITION", GLTF_ACCESSORS);
     size_t indices = gltf_link(g, json, "indices", GLTF_ACCESSORS);
     const cJSON *run = gltf_item(g, GLTF_ACCESSORS, indices == GLTF_NONE ? positions : indices);
-    return element_count(read_mode(g, json), gltf_size(g, run, "count", 0));
+    size_t size = element_count(read_mode(g, json), gltf_size(g, run, "count", 0));
+    byte_span packed = gltf_draco_data(g, json);
+    return packed.size ? greater(size, draco_claimed_size(packed)) : size;
 }
 
 bool gltf_is_skinned(gltf_reader *g, size_t mesh, const cJSON *posing_node) {

@@ -3,7 +3,7 @@
 
 #include "core/import/gltf/reader.h"
 
-/* The triangles or points that its JSON claims. */
+/* The triangles or points that its JSON or its Draco data claims. */
 size_t gltf_primitive_size(gltf_reader *g, const cJSON *json);
 
 bool gltf_is_skinned(gltf_reader *g, size_t mesh, const cJSON *posing_node);

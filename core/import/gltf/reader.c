@@ -100,11 +100,6 @@ const cJSON *gltf_item(const gltf_reader *g, gltf_list list, size_t index) {
     return index < g->counts[list] ? g->items[list][index] : NULL;
 }
 
-const cJSON *gltf_member(const cJSON *object, const char *key) {
-    const cJSON *member = cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
-    return cJSON_IsNull(member) ? NULL : member;
-}
-
 const cJSON *gltf_extension(const cJSON *object, const char *name) {
     return gltf_member(gltf_member(object, "extensions"), name);
 }

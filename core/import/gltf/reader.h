@@ -4,9 +4,8 @@
  * all of an object and check once, before it trusts a size. Every getter takes NULL as an object with no keys. */
 #pragma once
 
+#include "core/import/gltf/container.h"
 #include "core/import/model.h"
-
-#include <cJSON.h>
 
 #define GLTF_NONE SIZE_MAX
 
@@ -31,8 +30,9 @@ extern const char *const GLTF_LIST_NAMES[GLTF_LIST_COUNT];
 
 typedef struct {
     affine world;
-    size_t parent; /* Or GLTF_NONE. */
-    bool is_shown; /* In the default scene, and not hidden. */
+    size_t parent;    /* Or GLTF_NONE. */
+    bool is_in_scene; /* The default one. */
+    bool is_shown;    /* That, and not hidden. */
 } gltf_node;
 
 typedef struct {
@@ -80,8 +80,6 @@ bool gltf_index_lists(gltf_reader *g);
 /* NULL for GLTF_NONE. */
 const cJSON *gltf_item(const gltf_reader *g, gltf_list list, size_t index);
 
-/* NULL if it is absent or null. */
-const cJSON *gltf_member(const cJSON *object, const char *key);
 const cJSON *gltf_extension(const cJSON *object, const char *name);
 /* The first element of a list. */
 const cJSON *gltf_first(gltf_reader *g, const cJSON *object, const char *key);

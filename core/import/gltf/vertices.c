@@ -2,6 +2,8 @@
 
 #include "core/import/gltf/buffers.h"
 
+#define DRACO_EXTENSION "KHR_draco_mesh_compression"
+
 /* False, with no fault, if there is no such attribute. */
 static bool open_attribute(gltf_reader *g, const gltf_vertices *vertices, const char *name, size_t least, size_t most,
                            gltf_accessor *out) {
@@ -21,13 +23,18 @@ static bool open_attribute(gltf_reader *g, const gltf_vertices *vertices, const 
     return gltf_fail(g, "its Draco data has no %s of the right type", name);
 }
 
-static bool decompress(gltf_reader *g, const cJSON *json, gltf_vertices *vertices) {
+byte_span gltf_draco_data(gltf_reader *g, const cJSON *primitive) {
+    const cJSON *json = gltf_extension(primitive, DRACO_EXTENSION);
     byte_span packed = {0};
-    if (!gltf_view(g, gltf_required_link(g, json, "bufferView", GLTF_VIEWS), &packed)) {
-        return false;
+    if (json && gltf_view(g, gltf_required_link(g, json, "bufferView", GLTF_VIEWS), &packed) && !packed.size) {
+        gltf_fail(g, "its Draco data is empty");
     }
+    return packed;
+}
+
+static bool decompress(gltf_reader *g, byte_span packed, gltf_vertices *vertices) {
     kiln_error cause;
-    vertices->draco_ids = gltf_member(json, "attributes");
+    vertices->draco_ids = gltf_member(gltf_extension(vertices->json, DRACO_EXTENSION), "attributes");
     if (!draco_decode(packed, &vertices->scratch, &vertices->draco, &cause)) {
         return gltf_fail_with(g, &cause);
     }
@@ -39,9 +46,9 @@ static bool decompress(gltf_reader *g, const cJSON *json, gltf_vertices *vertice
 
 bool gltf_vertices_open(gltf_reader *g, const cJSON *primitive, gltf_vertices *out) {
     *out = (gltf_vertices){.json = primitive};
-    const cJSON *compressed = gltf_extension(primitive, "KHR_draco_mesh_compression");
+    byte_span packed = gltf_draco_data(g, primitive);
     gltf_accessor positions = {0};
-    if ((compressed && !decompress(g, compressed, out)) || !open_attribute(g, out, "POSITION", 3, 3, &positions)) {
+    if ((packed.size && !decompress(g, packed, out)) || !open_attribute(g, out, "POSITION", 3, 3, &positions)) {
         return false;
     }
     out->count = out->stored_count = positions.dense.count;

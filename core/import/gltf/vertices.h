@@ -15,6 +15,9 @@ typedef struct {
     arena scratch;          /* Lasts for this primitive. */
 } gltf_vertices;
 
+/* Empty unless the primitive is compressed, and after a fault. */
+byte_span gltf_draco_data(gltf_reader *g, const cJSON *primitive);
+
 /* Decompresses them if need be, and chooses all. The caller frees `scratch`, even after a failure. */
 bool gltf_vertices_open(gltf_reader *g, const cJSON *primitive, gltf_vertices *out);
 

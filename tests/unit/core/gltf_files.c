@@ -52,7 +52,7 @@ void add_array(const void *bytes, size_t size, int number_type, const char *type
 byte_span make_gltf(const char *keys) {
     static char text[2 * ROOM];
     text[0] = '\0';
-    APPEND(text, "{%s,'asset':{'version':'2.0'}}", keys);
+    APPEND(text, "{'asset':{'version':'2.0'},%s}", keys);
     for (char *quote = strchr(text, '\''); quote; quote = strchr(quote, '\'')) {
         *quote = '"';
     }

@@ -22,7 +22,8 @@ void add_array(const void *bytes, size_t size, int number_type, const char *type
 #define DRAWN(primitives) "'nodes':[{'mesh':0}]," MESH_OF(primitives)
 #define PLAIN_PRIMITIVE "{'attributes':{'POSITION':0}}"
 
-/* Both take top-level keys, and return bytes that last until the next call. An "asset" among the keys counts first. */
+/* Both take top-level keys, and return bytes that last until the next call. An "asset" among the keys replaces the
+ * usual one. */
 byte_span make_glb(const char *keys);
 byte_span make_gltf(const char *keys);
 

@@ -50,6 +50,16 @@ static void filters_have_their_shape_in_the_plane_of_focus(void **state) {
     }
 }
 
+static void a_models_camera_is_never_cropped(void **state) {
+    (void)state;
+    const scene_summary scene = {
+        .has_camera = true,
+        .camera = {.has_from = true, .has_at = true, .aspect = 2, .at.z = -1, .up.y = 1, .fov = 90, .zoom = 1}};
+    const job_view wide = {.render = {.width = 60, .height = 10}}, tall = {.render = {.width = 40, .height = 90}};
+    assert_near("the focal length", camera_facts_of(&scene, &wide).intrinsics[0], 5, 1e-9);
+    assert_near("the focal length", camera_facts_of(&scene, &tall).intrinsics[0], 10, 1e-9);
+}
+
 static bool draw_on_lens(void *frame, vec2 *out) {
     vec3 origin = random_ray(frame).origin;
     assert_near("the lens's plane", origin.z, 0, 1e-7);
@@ -70,6 +80,7 @@ static void the_lens_is_an_even_disk(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_models_camera_is_never_cropped),
         cmocka_unit_test(filters_have_their_shape_in_the_plane_of_focus),
         cmocka_unit_test(the_lens_is_an_even_disk),
     };

@@ -130,6 +130,23 @@ static void the_first_usable_camera_is_taken(void **state) {
     assert_close(radians(model.camera->fov), 0.5);
     model = import_glb("'cameras':[{'type':'orthographic','orthographic':{'xmag':1,'ymag':3}}],'nodes':[{'camera':0}]");
     assert_close(model.camera->orthographic, 6);
+    assert_close(model.camera->aspect, 1.0 / 3);
+}
+
+static void a_hidden_node_keeps_its_camera(void **state) {
+    (void)state;
+    model_data model = import_glb("'cameras':[{'type':'perspective','perspective':{'yfov':1,'aspectRatio':2}}],"
+                                  "'nodes':[{'camera':0,'extensions':{'KHR_node_visibility':{'visible':false}}}]");
+    assert_non_null(model.camera);
+    assert_close(model.camera->aspect, 2);
+}
+
+static void the_last_of_a_repeated_key_counts(void **state) {
+    (void)state;
+    model_data model = import_glb("'cameras':[{'perspective':{'yfov':1}}],"
+                                  "'nodes':[{'translation':[1,1,1],'camera':0,'translation':[4,5,6]}]");
+    assert_point(model.camera->from, 4, 5, 6);
+    assert_refused(read_model, make_gltf("'asset':{'version':'20.0'}"), ERROR_INVALID, "version 2");
 }
 
 #define LIGHTS(list)                                                                                                   \
@@ -168,8 +185,8 @@ static void the_lamps_of_early_blender_are_in_watts(void **state) {
     light_spec light = only_light("'asset':{'version':'2.0','generator':'Khronos glTF Blender I/O v1.7.33'}," LIGHTS(
         "{'type':'point','intensity':1000}"));
     assert_close(light.intensity.x, 1000 / (4 * M_PI));
-    light = only_light("'nodes':[{'name':'Lamp_Orientation','extensions':{'KHR_lights_punctual':{'light':0}}}]," LIGHTS(
-        "{'type':'point','intensity':15}"));
+    light = only_light("'extensions':{'KHR_lights_punctual':{'lights':[{'type':'point','intensity':15}]}},"
+                       "'nodes':[{'name':'Lamp_Orientation','extensions':{'KHR_lights_punctual':{'light':0}}}]");
     assert_close(light.intensity.x, 15 / (4 * M_PI));
 }
 
@@ -182,6 +199,8 @@ int main(void) {
         cmocka_unit_test(morph_weights_come_from_the_node_or_else_the_mesh),
         cmocka_unit_test(joints_alone_place_a_skin),
         cmocka_unit_test(the_first_usable_camera_is_taken),
+        cmocka_unit_test(a_hidden_node_keeps_its_camera),
+        cmocka_unit_test(the_last_of_a_repeated_key_counts),
         cmocka_unit_test(lights_are_placed_and_scaled),
         cmocka_unit_test(the_lamps_of_early_blender_are_in_watts),
     };
