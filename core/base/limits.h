@@ -20,6 +20,8 @@ enum {
     LIMIT_POINTS = 100000000,    /* In a scene, counted in the same way. */
     LIMIT_POLYGON_CORNERS = 1 << 16,
     LIMIT_JPEG_SCANS = 256,
+    LIMIT_ARCHIVE_FREE_BYTES = 64 << 20, /* Any archive may unpack to this much, */
+    LIMIT_ARCHIVE_GROWTH = 200,          /* and a large one to so many times its size. */
     LIMIT_INSTANCES = 4000000,
     LIMIT_FRAMES = 1000000,
     LIMIT_CHANGE_BYTES = 16 << 20, /* Of one line of a file of frames. */

@@ -1,5 +1,8 @@
 #include "core/import/archive.h"
 
+#include "core/base/integers.h"
+#include "core/base/limits.h"
+
 #include <archive.h>
 #include <archive_entry.h>
 #include <fnmatch.h>
@@ -8,9 +11,7 @@
 
 enum {
     PIECE_BYTES = 64 << 10,
-    /* Any archive may unpack to this much, and a large one to so many times its size. */
-    FREE_MIB = 64,
-    MOST_GROWTH = 200,
+    HEADER_BYTES = 512, /* Of a tar's entry. */
 };
 
 bool archive_is_named(const char *name) {
@@ -34,17 +35,21 @@ static bool refuse(struct archive *reader, kiln_error *error) {
                      reason ? reason : "it ends too soon");
 }
 
+static bool take_room(uint64_t size, uint64_t *room, kiln_error *error) {
+    if (size > *room) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "the archive unpacks to more than %d MiB and %d times its size; send its files apart",
+                         LIMIT_ARCHIVE_FREE_BYTES >> 20, LIMIT_ARCHIVE_GROWTH);
+    }
+    *room -= size;
+    return true;
+}
+
 static bool copy_entry(struct archive *reader, const file_sink *sink, uint64_t *room, kiln_error *error) {
     uint8_t piece[PIECE_BYTES];
     la_ssize_t size = 0;
     while ((size = archive_read_data(reader, piece, sizeof piece)) > 0) {
-        if ((uint64_t)size > *room) {
-            return error_set(error, ERROR_TOO_LARGE,
-                             "the archive unpacks to more than %d MiB and %d times its size; send its files apart",
-                             FREE_MIB, MOST_GROWTH);
-        }
-        *room -= (uint64_t)size;
-        if (!sink->write(sink->context, piece, (size_t)size, error)) {
+        if (!take_room((uint64_t)size, room, error) || !sink->write(sink->context, piece, (size_t)size, error)) {
             return false;
         }
     }
@@ -57,11 +62,17 @@ static bool has_end_mark(struct archive *reader) {
            archive_filter_bytes(reader, 0) > archive_read_header_position(reader);
 }
 
+/* What an entry claims is counted before it is read, and even if it is left out, since a compressed tar must be
+ * unpacked to be skipped. What it really holds is counted apart. */
 static bool copy_entries(struct archive *reader, const file_sink *sink, uint64_t room, kiln_error *error) {
     struct archive_entry *entry = NULL;
     int status = 0;
+    uint64_t unclaimed = room;
     /* A warning here is about a name's encoding. */
     while ((status = archive_read_next_header(reader, &entry)) == ARCHIVE_OK || status == ARCHIVE_WARN) {
+        if (!take_room(HEADER_BYTES + (uint64_t)archive_entry_size(entry), &unclaimed, error)) {
+            return false;
+        }
         const char *name = archive_entry_pathname(entry);
         if (name && archive_entry_filetype(entry) == AE_IFREG && !archive_entry_hardlink(entry) && !is_clutter(name) &&
             !(sink->begin_file(sink->context, name, error) && copy_entry(reader, sink, &room, error))) {
@@ -82,8 +93,7 @@ static bool read_archive(byte_span file, const file_sink *sink, kiln_error *erro
     archive_read_support_filter_bzip2(reader);
     archive_read_support_filter_xz(reader);
     archive_read_support_filter_zstd(reader);
-    uint64_t room = (uint64_t)MOST_GROWTH * file.size;
-    room = room > (uint64_t)FREE_MIB << 20 ? room : (uint64_t)FREE_MIB << 20;
+    uint64_t room = greater(LIMIT_ARCHIVE_FREE_BYTES, (uint64_t)LIMIT_ARCHIVE_GROWTH * file.size);
     bool ok = archive_read_open_memory(reader, file.data, file.size) == ARCHIVE_OK
                   ? copy_entries(reader, sink, room, error)
                   : refuse(reader, error);

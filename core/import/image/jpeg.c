@@ -61,12 +61,22 @@ static void inks_to_rgba(uint8_t *row, size_t width, bool adobe) {
     }
 }
 
+/* With Huffman codes, each block of 64 pixels takes at least a bit. */
+static bool check_claim(const struct jpeg_decompress_struct *jpeg, byte_span file, kiln_error *error) {
+    return image_check_size(jpeg->image_width, jpeg->image_height, error) &&
+           (jpeg->arith_code || (uint64_t)jpeg->image_width * jpeg->image_height / 64 <= 8 * file.size ||
+            image_refuse_cut_off(error));
+}
+
 static bool decode(jpeg_reader *reader, byte_span file, arena *memory, image_data *out) {
     struct jpeg_decompress_struct *jpeg = &reader->jpeg;
     jpeg_create_decompress(jpeg);
     jpeg->progress = &reader->progress;
     jpeg_mem_src(jpeg, file.data, file.size);
     jpeg_read_header(jpeg, TRUE);
+    if (!check_claim(jpeg, file, reader->error)) {
+        return false;
+    }
     uint8_t *pixels = image_allocate(jpeg->image_width, jpeg->image_height, false, memory, out, reader->error);
     if (!pixels) {
         return false;

@@ -51,10 +51,22 @@ static bool widen_to_linear(float *pixels, size_t row_values, size_t height, kil
     return true;
 }
 
+static bool check_claim(png_structp png, png_infop info, kiln_error *error) {
+    const uint64_t best_ratio = 1032; /* Of deflate. */
+    const png_source *source = png_get_io_ptr(png);
+    uint64_t width = png_get_image_width(png, info), height = png_get_image_height(png, info);
+    uint64_t pixel_bits = (uint64_t)png_get_bit_depth(png, info) * png_get_channels(png, info);
+    return image_check_size(width, height, error) &&
+           (width * height * pixel_bits / 8 <= best_ratio * source->rest.size || image_refuse_cut_off(error));
+}
+
 static bool decode(png_structp png, png_infop info, arena *memory, image_data *out, kiln_error *error) {
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);         /* Ours have the better message. */
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* Skips text and colour profiles. */
     png_read_info(png, info);
+    if (!check_claim(png, info, error)) {
+        return false;
+    }
     bool deep = png_get_bit_depth(png, info) > 8;
     void *pixels =
         image_allocate(png_get_image_width(png, info), png_get_image_height(png, info), deep, memory, out, error);
