@@ -98,6 +98,9 @@ bool child_receive(child *process, message *out) {
             child_kill(process);
         }
     }
+    if (process->connected && !report_is_sound(&process->incoming)) {
+        child_kill(process);
+    }
     if (!process->connected) {
         return false;
     }

@@ -20,7 +20,7 @@ bool child_start(child *process, const char *const *arguments, const char *varia
 /* Orders are few, so a child that has no room for one is stuck, and is killed. */
 void child_send(child *process, const message *order);
 void child_send_bytes(child *process, const void *data, size_t size);
-/* False if no whole message has arrived. */
+/* False if no whole message has arrived. A child that sends one that is not sound is killed. */
 bool child_receive(child *process, message *out);
 /* Waits until there is something to receive. False once the child is disconnected or the steady clock is past
  * `deadline`. */

@@ -126,7 +126,7 @@ typedef struct {
 } convert_order;
 
 typedef struct {
-    bool is_name; /* Of the file whose contents come next. */
+    uint8_t is_name; /* Of the file whose contents come next. */
     size_t size;
 } piece_report;
 
@@ -187,7 +187,11 @@ typedef struct {
         head_report head;
         allocation_report allocation;
         file_report file;
-        bool stored_picture; /* A seat's REPORT_DONE. */
-        uint32_t programs;   /* That compute on the GPU, the daemon's workers included. */
+        uint8_t stored_picture; /* A seat's REPORT_DONE. */
+        uint32_t programs;      /* That compute on the GPU, the daemon's workers included. */
     };
 } message;
+
+/* Whether it is a report whose texts end and whose numbers can be used. A child that has read a user's file may have
+ * had its memory spoilt by it, and the daemon must outlive that. */
+bool report_is_sound(const message *report);

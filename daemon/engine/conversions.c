@@ -176,8 +176,10 @@ void conversions_read(service *daemon, converter *self) {
     }
     if (report.kind == REPORT_PROGRESS) {
         job_painted(daemon, self->job, report.progress.device_seconds);
-    } else {
+    } else if (report.kind == REPORT_DONE || report.kind == REPORT_FAILED) {
         settle(daemon, self, report.kind == REPORT_DONE ? OUTCOME_DONE : OUTCOME_FAILED, &report.error);
+    } else {
+        child_kill(&self->process);
     }
 }
 

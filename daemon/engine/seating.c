@@ -135,6 +135,11 @@ static void take_seat_report(service *daemon, worker *self, const message *repor
     }
 }
 
+static bool is_expected(const worker *self, const message *report) {
+    return supervisor_job_on(self, report->seat) && report->kind >= REPORT_LOADED && report->kind <= REPORT_FAILED &&
+           (report->kind != REPORT_LEASE_DONE || self->plan->seats[report->seat].leases > 0);
+}
+
 void seating_read(service *daemon, worker *self) {
     message report;
     while (child_receive(&self->process, &report)) {
@@ -147,12 +152,12 @@ void seating_read(service *daemon, worker *self) {
             pool_note_allocation(self, &report.allocation);
         } else if (report.kind == REPORT_BROKEN) {
             supervisor_give_up(self, &report.error);
-        } else if (report.seat < SEATS_PER_DEVICE && self->abandoned_seats >> report.seat & 1) {
+        } else if (self->abandoned_seats >> report.seat & 1) {
             self->abandoned_seats &= ~((uint32_t)(report.kind == REPORT_DONE) << report.seat);
-        } else if (report.seat < SEATS_PER_DEVICE && supervisor_job_on(self, report.seat)) {
+        } else if (is_expected(self, &report)) {
             take_seat_report(daemon, self, &report);
         } else {
-            error_set(&report.error, ERROR_DEVICE, "its worker reported on a job that it does not have");
+            error_set(&report.error, ERROR_DEVICE, "its worker reported on a job or a lease that it does not have");
             supervisor_give_up(self, &report.error);
         }
     }

@@ -36,9 +36,17 @@ static bool pass_on(child *process, const piece_report *piece, usec deadline, co
     return ok;
 }
 
+static bool is_expected(const message *report, const file_sink *sink) {
+    bool is_piece = report->kind == REPORT_PIECE && (!report->piece.is_name || sink->begin_file);
+    return report_is_sound(report) && (is_piece || report->kind == REPORT_DONE || report->kind == REPORT_FAILED);
+}
+
 static bool follow(child *process, usec deadline, const file_sink *sink, kiln_error *error) {
     message report;
     while (child_read(process, &report, sizeof report, deadline)) {
+        if (!is_expected(&report, sink)) {
+            return error_set(error, ERROR_INVALID, "the process that read the file broke down");
+        }
         if (report.kind == REPORT_FAILED) {
             *error = report.error;
         }

@@ -183,7 +183,7 @@ static void take_output(relay *self, const char *line) {
     self->heard_at = clock_steady();
     self->messages++;
     self->bytes += strlen(line) + 1;
-    if (self->is_greeted && link_decode(line, &report) && report.seat < SEATS_PER_DEVICE) {
+    if (self->is_greeted && link_decode(line, &report) && report_is_sound(&report)) {
         take_report(self, &report);
     } else if (self->is_greeted) {
         error_set(&report.error, ERROR_SYSTEM, "the worker's output came garbled: %.80s", line);

@@ -21,6 +21,7 @@ enum {
     SEED_NEEDS_ALL = 2, /* Fits in memory only if it is alone. */
     SEED_TOO_LARGE = 3,
     RADIUS_CRASH = 66,
+    RADIUS_BABBLING = 70, /* Its report is overwritten. */
     RADIUS_GREEDY = 77,
     RADIUS_ENDLESS = 88,
     LAUNCH_PATHS = 1 << 20, /* Each launch takes a millisecond. */
@@ -203,6 +204,10 @@ bool flatten_scene(const job_document *document, const char *files_folder, const
     if (radius == RADIUS_CRASH) {
         abort();
     }
+    if (radius == RADIUS_BABBLING) {
+        memset(error, 'x', sizeof *error);
+        return false;
+    }
     if (radius == RADIUS_ENDLESS) {
         pause();
     }
@@ -384,6 +389,7 @@ static void a_bad_import_fails_only_its_job(void **state) {
     start_service(test, "cuda:0");
     const char *endless = submit_sphere(test, RADIUS_ENDLESS, BRIEF, 0);
     assert_fails(test, submit_sphere(test, RADIUS_CRASH, BRIEF, 0), ERROR_SYSTEM, "importing the scene crashed");
+    assert_fails(test, submit_sphere(test, RADIUS_BABBLING, BRIEF, 0), ERROR_SYSTEM, "importing the scene crashed");
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* Such a build has no memory limit. */
     assert_fails(test, submit_sphere(test, RADIUS_GREEDY, BRIEF, 0), ERROR_NO_MEMORY, "out of memory");
 #endif
