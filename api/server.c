@@ -14,6 +14,7 @@
 #include "api/early_npy.h"
 #include "api/events.h"
 #include "api/listener.h"
+#include "api/pace.h"
 #include "api/record.h"
 #include "api/reply.h"
 #include "api/routes.h"
@@ -49,6 +50,7 @@ struct api_server {
     int stop_fd;
     struct MHD_Daemon *http;
     request_crowd crowd;
+    pace_watch *pace;
     request_tally tally;
     pthread_mutex_t lock; /* Guards `site`. */
     http_settings site;
@@ -166,13 +168,21 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   const char *method, const char *version, const char *data, size_t *size,
                                   void **request) {
     (void)version;
+    pace_hold(connection);
     if (!*request) {
         *request = exchange_create(context, connection, method, path);
-        return *request ? on_headers(context, *request) : MHD_NO;
+        enum MHD_Result result = *request ? on_headers(context, *request) : MHD_NO;
+        pace_restart(connection);
+        return result;
     }
     size_t taken = *size;
     *size = 0;
-    return taken ? on_body(*request, data, taken) : on_end(*request);
+    if (!taken) {
+        return on_end(*request);
+    }
+    enum MHD_Result result = on_body(*request, data, taken);
+    pace_resume(connection, taken);
+    return result;
 }
 
 /* Closing a socket with unread data resets it, and a client that is still sending would never see its refusal. */
@@ -192,7 +202,6 @@ static void discard_unread_body(const exchange *call) {
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **request,
                          enum MHD_RequestTerminationCode outcome) {
-    (void)connection;
     exchange *call = *request;
     if (!call) {
         return;
@@ -211,6 +220,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     crowd_leave(&((api_server *)context)->crowd, call);
     free(call);
     *request = NULL;
+    pace_restart(connection);
 }
 
 /* A path with "%00" would reach on_request cut short there, and could pass for another. Undecoded, it has no route. */
@@ -240,6 +250,7 @@ static bool start_http(api_server *server, kiln_error *error) {
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed, server},
         {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)unescape, NULL},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)pace_on_connection, server->pace},
         {server->uses_tls ? MHD_OPTION_HTTPS_PRIORITIES : MHD_OPTION_END, 0, TLS_PRIORITIES},
         {MHD_OPTION_HTTPS_CERT_CALLBACK, 0, tls_present},
         {MHD_OPTION_END, 0, NULL},
@@ -296,7 +307,8 @@ api_server *api_start(service *jobs, const http_settings *chosen, int inherited_
     };
     bool listening = inherited_socket >= 0 ? listener_adopt(inherited_socket, server->no_auth, &server->socket, error)
                                            : listener_open(chosen->listen, server->no_auth, &server->socket, error);
-    if (!listening || !api_reload(server, chosen, error) || !start_http(server, error)) {
+    server->pace = listening ? pace_watch_start(chosen->request_timeout, error) : NULL;
+    if (!server->pace || !api_reload(server, chosen, error) || !start_http(server, error)) {
         api_stop(server);
         return NULL;
     }
@@ -318,6 +330,7 @@ void api_stop(api_server *server) {
         crowd_wait_until_empty(&server->crowd, STOP_SECONDS);
         MHD_stop_daemon(server->http);
     }
+    pace_watch_stop(server->pace);
     tls_unload();
     if (server->socket.fd >= 0) {
         close(server->socket.fd);

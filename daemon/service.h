@@ -113,8 +113,12 @@ enum {
 #define LIMIT_LIFETIME (USEC_PER_SECOND * 86400 * 365 * 100) /* Of any `expires_in`. */
 
 /* Anyone on the web may be a visitor, and a document takes much more memory once parsed. */
+enum {
+    LIMIT_VISITOR_DOCUMENT_BYTES = 4 << 20
+};
+
 static inline size_t caller_document_bytes(const caller *who) {
-    return who->kind == CALLER_VISITOR ? 4 << 20 : LIMIT_DOCUMENT_BYTES;
+    return who->kind == CALLER_VISITOR ? LIMIT_VISITOR_DOCUMENT_BYTES : LIMIT_DOCUMENT_BYTES;
 }
 
 /* Nothing here is used after the call that takes it. */

@@ -9,13 +9,14 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* `listen` and `no_auth` are read at the start only, as is whether there is a certificate. */
+/* `listen`, `no_auth` and `request_timeout` are read at the start only, as is whether there is a certificate. */
 typedef struct {
     char listen[256];
     bool no_auth;
     char tls_certificate[PATH_MAX], tls_key[PATH_MAX];
     char public_url[1024];   /* As users reach it through a proxy, perhaps with a path; no slash at the end. */
     char cors_origins[4096]; /* With spaces between them. */
+    usec request_timeout;    /* For a head, and for each stretch of a body. */
 } http_settings;
 
 /* `data_folder` is read at the start only. */

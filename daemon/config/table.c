@@ -23,6 +23,8 @@ const setting setting_table[] = {
      .help = "The URL by which users reach the daemon through a proxy, perhaps with a path."},
     {"cors_origins", NULL, &SETTING_ORIGINS, FIELD(http.cors_origins), "none", "none",
      .help = "The web sites whose pages may call the API, such as https://lab.example.org."},
+    {"request_timeout", NULL, &SETTING_DURATION, FIELD(http.request_timeout), "60 s", .least = 100 * USEC_PER_MS,
+     .needs_restart = true, .help = "Close a connection that takes longer to send a request's head, or 64 KiB of its body."},
 
     {"data", "Storage", &SETTING_PATH, FIELD(store.data_folder), "auto", "auto", .needs_restart = true,
      .help = "The folder of jobs and admin.token. auto is raykiln in $XDG_STATE_HOME or ~/.local/state."},

@@ -122,7 +122,7 @@ struct account {
     account *next; /* By name. */
     uint64_t jobs[JOB_STATE_COUNT];
     uint64_t accepting;
-    unsigned errands;
+    unsigned errands, readings;
     uint64_t unwritten_bytes; /* Taken by jobs that the database does not count yet. */
     digest last_files;        /* The `files_key` of a submission, */
     int64_t last_holder;      /* and the serial of a job that has those files. */
@@ -152,7 +152,7 @@ struct service {
     database db;
 
     pthread_mutex_t lock;
-    pthread_cond_t keeper_wake, janitor_wake, committed;
+    pthread_cond_t keeper_wake, janitor_wake, committed, reading_ended;
     store_settings settings;
     token_id first_token; /* That of admin.token. */
     token_record token_cache[TOKEN_CACHE_SLOTS];
@@ -161,8 +161,8 @@ struct service {
     void *jobs; /* A search tree of all in memory. */
     job_list unsaved;
     uint64_t turns_given, turns_served;
-    kiln_error save_failure; /* The last. */
-    unsigned errands;        /* That are running. */
+    kiln_error save_failure;    /* The last. */
+    unsigned errands, readings; /* That are under way. */
     bool stopping, has_committer;
     bool engine_has_room; /* For a job from the backlog, perhaps. */
     LIST_HEAD(, event_stream) streams;

@@ -30,6 +30,7 @@ static service *allocate(const settings *values) {
     pthread_cond_init(&daemon->keeper_wake, NULL);
     pthread_cond_init(&daemon->janitor_wake, NULL);
     pthread_cond_init(&daemon->committed, NULL);
+    pthread_cond_init(&daemon->reading_ended, NULL);
     TAILQ_INIT(&daemon->unsaved);
     files_open(&daemon->files, daemon->root.text, holdings_standing, &daemon->db.file_reader);
     return daemon;

@@ -6,6 +6,7 @@
 #include "daemon/queue/changes.h"
 #include "daemon/queue/jobs.h"
 #include "daemon/queue/keeper.h"
+#include "daemon/queue/reading.h"
 #include "daemon/queue/submission.h"
 #include "daemon/store/holdings.h"
 
@@ -25,11 +26,14 @@ static bool fail_with(error_list *errors, const kiln_error *error) {
 char *service_validate(service *daemon, const caller *who, const job_request *request, error_list *errors) {
     submission sent = {.daemon = daemon, .who = who, .request = request};
     kiln_error error;
-    bool ok = (access_check_unlocked(daemon, who, CALLER_VISITOR, &error) && submission_take_uploads(&sent, &error)) ||
+    account *turn = NULL;
+    bool ok = (access_check_unlocked(daemon, who, CALLER_VISITOR, &error) && submission_take_uploads(&sent, &error) &&
+               reading_begin(daemon, who, sent.text, &turn, &error)) ||
               fail_with(errors, &error);
     ok = ok && (!request->files || submission_read_document(&sent, errors));
     char *filled = ok ? document_with_defaults(sent.text, sent.overrides, sent.override_count, errors) : NULL;
     submission_free(&sent);
+    reading_end(daemon, turn);
     return filled;
 }
 
@@ -278,6 +282,15 @@ static bool enter(submission *sent, job_entry **made, job_receipt *out, kiln_err
     return ok;
 }
 
+static bool read_document(submission *sent, job_entry *job, error_list *errors) {
+    account *turn = NULL;
+    kiln_error error;
+    bool ok = (reading_begin(sent->daemon, sent->who, sent->text, &turn, &error) || fail_with(errors, &error)) &&
+              submission_read_document(sent, errors) && formulas_take_tapes(sent, job, errors);
+    reading_end(sent->daemon, turn);
+    return ok;
+}
+
 /* A retry is answered first, since the limits may have been reached or an asset deleted since. */
 static bool submit(submission *sent, job_entry **made, job_receipt *out, error_list *errors) {
     service *daemon = sent->daemon;
@@ -292,7 +305,7 @@ static bool submit(submission *sent, job_entry **made, job_receipt *out, error_l
     if (!ok || out->repeated) {
         return ok || fail_with(errors, &error);
     }
-    return submission_read_document(sent, errors) && formulas_take_tapes(sent, job, errors) &&
+    return read_document(sent, job, errors) &&
            ((describe(sent, job, &error) && disk_has_room(daemon, job->record.bytes, &error) &&
              take_files(sent, job, &error) && enter(sent, made, out, &error)) ||
             fail_with(errors, &error));
