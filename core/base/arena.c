@@ -11,6 +11,15 @@ enum {
     BLOCK_BYTES = 64 * 1024
 };
 
+/* AddressSanitizer sees an overflow only at the end of a block, so there each allocation is one. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SHARES_BLOCKS 0
+#elif defined(__has_feature)
+#define SHARES_BLOCKS !__has_feature(address_sanitizer)
+#else
+#define SHARES_BLOCKS 1
+#endif
+
 struct arena_block {
     arena_block *next;
     size_t used;
@@ -23,11 +32,11 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) {
         return NULL;
     }
-    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    bytes += SHARES_BLOCKS ? -bytes % ALIGNMENT : 0;
     arena_block *block = memory->blocks;
     if (!block || block->capacity - block->used < bytes) {
         size_t usual = block ? BLOCK_BYTES : FIRST_BLOCK_BYTES;
-        size_t capacity = bytes > usual / 4 ? bytes : usual;
+        size_t capacity = !SHARES_BLOCKS || bytes > usual / 4 ? bytes : usual;
         block = calloc(1, sizeof *block + capacity);
         if (!block) {
             return NULL;
