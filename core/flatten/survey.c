@@ -65,6 +65,21 @@ static bool refuse_too_far(const object_spec *spec, size_t copy, kiln_error *err
                            : error_locate(error, "/objects/%u", spec->number);
 }
 
+/* Whether it and its inverse stay finite in single precision, anywhere within LIMIT_COORDINATE. */
+static bool has_usable_scale(const affine *placement) {
+    bool usable = true;
+    for (int axis = 0; axis < 3; axis++) {
+        double square = dvec3_dot(affine_column(placement, axis), affine_column(placement, axis));
+        usable = usable && square >= 1e-50 && square <= 1e60;
+    }
+    return usable;
+}
+
+static bool refuse_scale(const object_spec *spec, kiln_error *error) {
+    error_set(error, ERROR_INVALID, "the object's size or scale is below 1e-25 or above 1e30; use other units");
+    return error_locate(error, "/objects/%u", spec->number);
+}
+
 static bool survey_world(scene_draft *draft, world_kind world, kiln_error *error) {
     size_t total = 0;
     for (size_t i = 0; i < draft->shape_count; i++) {
@@ -81,6 +96,9 @@ static bool survey_world(scene_draft *draft, world_kind world, kiln_error *error
             dbox box = draft_shape_bounds(draft, draft->object_shapes[object], &placement);
             if (!(dbox_reach(box) <= LIMIT_COORDINATE)) {
                 return refuse_too_far(&draft->document->objects[object], copy, error);
+            }
+            if (!has_usable_scale(&placement)) {
+                return refuse_scale(&draft->document->objects[object], error);
             }
             /* A shadow catcher is not part of the picture that is framed. */
             bool is_unseen = draft->materials[draft->document->objects[object].material].bsdf == BSDF_SHADOW_CATCHER;
