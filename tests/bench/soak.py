@@ -37,8 +37,9 @@ CACHE_KIB = 256
 SETTINGS = {"cache_size": f"{CACHE_KIB} KiB", "transient_lifetime": "1 s", "checkpoint_interval": "20 ms"}
 # Shares of the run.
 RESTARTS, WARM_UP, ROUNDS = 0.1, 0.2, [0.14] * 5
-# Allocators keep some of what is freed, and SQLite its pages. Every other figure may not grow at all.
-SLACK = {"daemon KiB": 2048, "worker KiB": 4096, "daemon mappings": 32, "worker mappings": 32}
+# The daemon keeps freed memory, so its resident size drifts by 2 or 3 MiB while its heap in use stays level. SQLite
+# keeps its pages too. Every other figure may not grow at all.
+SLACK = {"daemon KiB": 4096, "worker KiB": 4096, "daemon mappings": 32, "worker mappings": 32}
 SLACK |= {"database KiB": 1024, "card MiB": 64}
 
 
