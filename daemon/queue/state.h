@@ -53,10 +53,12 @@ typedef struct {
     size_t asset_count;
 } known_scene;
 
-/* Those that the known scene with this key names. */
+/* Those that the known scene with this key names. One that is also uploaded is listed only if its sender had it as an
+ * asset, so a key's count can change. */
 typedef struct {
     digest key;
     digest *assets;
+    size_t count;
 } known_assets;
 
 /* What document_abridge has made of a user's text. */

@@ -261,7 +261,7 @@ static bool take_known_assets(submission *self, size_t count) {
     char(*names)[sizeof ASSET_PREFIX + sizeof(digest)] = arena_alloc(&self->memory, count, sizeof *names);
     pthread_mutex_lock(&self->daemon->lock);
     const known_assets *known = assets_slot_for(self);
-    bool ok = files && names && strcmp(known->key.hex, self->files_key.hex) == 0;
+    bool ok = files && names && known->count == count && strcmp(known->key.hex, self->files_key.hex) == 0;
     for (size_t i = 0; ok && i < count; i++) {
         memcpy(stpcpy(names[i], ASSET_PREFIX), known->assets[i].hex, sizeof(digest));
         files[self->upload_count + i] = (sent_file){names[i], known->assets[i]};
@@ -304,7 +304,7 @@ static void remember(const submission *self) {
     *slot_for(self) = (known_scene){self->files_key, self->scene, count};
     if (assets) {
         free(assets_slot_for(self)->assets);
-        *assets_slot_for(self) = (known_assets){self->files_key, assets};
+        *assets_slot_for(self) = (known_assets){self->files_key, assets, count};
     }
     pthread_mutex_unlock(&self->daemon->lock);
 }
