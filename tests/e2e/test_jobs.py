@@ -4,6 +4,7 @@ import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -214,5 +215,9 @@ def test_devices(client, device):
     (found,) = client.devices()
     assert (found["name"], found["jobs"], found["error"]) == (device, [], None)
     assert found["model"]
+    if device == "cpu":
+        flags = Path("/proc/cpuinfo").read_text().split()
+        widest = "AVX-512" if "avx512vl" in flags else "AVX2" if "avx2" in flags else "CPU"
+        assert found["model"].endswith(widest)
     assert found["memory_bytes"] > 1 << 20
     assert found["pid"] > 1

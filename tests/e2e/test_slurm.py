@@ -300,7 +300,7 @@ def test_a_job_spreads_to_another_model_only_if_that_is_allowed(cluster, tmp_pat
     with cluster.daemon(**settings, **EAGER) as daemon:
         client = daemon.client
         job = client.submit(scenes.ENDLESS, width=64, height=64)
-        wait_for(lambda: remote(client)[0]["model"] == "XPU", "a worker")
+        wait_for(lambda: remote(client)[0]["model"].startswith("XPU"), "a worker")
         wait_for(lambda: len(client.job(job)["devices"]) == 2 or states(client) == ["asleep"], "it to join or leave")
         assert client.job(job)["devices"] == (["cpu", "slurm.1"] if mixes == "yes" else ["cpu"])
 

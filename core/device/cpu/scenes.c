@@ -1,6 +1,7 @@
 #include "core/device/cpu/scenes.h"
 
 #include "core/base/parallel.h"
+#include "core/device/cpu/builds.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +13,8 @@ typedef struct {
 } cpu_device;
 
 static bool cpu_open(device *target, device_info *info, kiln_error *error) {
-    *info = (device_info){.model = "CPU",
-                          .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE)};
+    *info = (device_info){.memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE)};
+    (void)snprintf(info->model, sizeof info->model, "%s", BEST_BUILD(MODEL));
     ((cpu_device *)target)->embree = embree_open(parallel_core_count(), error);
     return ((cpu_device *)target)->embree != NULL;
 }
