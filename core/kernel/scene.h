@@ -255,7 +255,6 @@ KERNEL_FN bool primitive_is_sphere(const primitive *shape, uint32_t features) {
     return features & HINT_NO_TRIANGLES || (features & FEATURE_SPHERES && shape->tags & TAG_SPHERE);
 }
 
-/* `features` are those that the kernel was compiled with. */
 /* What a hint promises is restated, so that the compiler drops the code for all else. */
 KERNEL_FN material material_at(const scene_view *scene, uint32_t features, uint32_t index) {
     material result = scene->materials[index];
@@ -266,6 +265,7 @@ KERNEL_FN material material_at(const scene_view *scene, uint32_t features, uint3
     return result;
 }
 
+/* `features` are those that the kernel was compiled with. */
 KERNEL_FN bool has_feature(const scene_view *scene, uint32_t features, uint32_t feature) {
     uint32_t certain = features & HINT_NO_LESSONS ? FEATURE_LIGHTS : 0;
     return features & feature && (certain | scene->constants.features) & feature;
