@@ -8,8 +8,9 @@ const char *__ubsan_default_options(void);
 const char *__tsan_default_options(void);
 const char *__tsan_default_suppressions(void);
 
+/* GCC 12 misaligns AVX-512 locals on the stacks that this check takes, so an instrumented kernel goes without it. */
 const char *__asan_default_options(void) {
-    return TO_FILE ":allocator_may_return_null=1:detect_stack_use_after_return=1";
+    return TO_FILE ":allocator_may_return_null=1:detect_stack_use_after_return=" HAS_PLAIN_KERNEL;
 }
 
 const char *__ubsan_default_options(void) {
