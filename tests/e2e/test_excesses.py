@@ -5,7 +5,7 @@ import select
 import socket
 import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -23,8 +23,10 @@ def capped(device):
         yield daemon
 
 
+@pytest.mark.measures_memory
 @pytest.mark.parametrize("name", excesses.REFUSALS)
 def test_too_much_is_refused(capped, name):
+    """Only the release build's converters have the cap."""
     request, status, words = excesses.REFUSALS[name]
     problem(capped.client.post("/v1/render", request), status, words)
 
@@ -42,6 +44,23 @@ def test_formulas_that_are_sent_together_are_compiled_in_turn(device):
             for reply in pool.map(lambda _: daemon.client.post("/v1/validate", document), range(12)):
                 reply.expect(200)
         assert peak_memory_bytes(daemon) - before < 5 * alone
+
+
+def test_a_connection_past_the_limit_is_closed(device):
+    """With 400 open files there is room for 100."""
+    with Daemon(devices=device, wrapper=["prlimit", "--nofile=400"]) as daemon:
+        url = urllib.parse.urlsplit(daemon.client.url)
+        with ExitStack() as stack:
+            connections = [stack.enter_context(socket.create_connection((url.hostname, url.port))) for _ in range(110)]
+            closed = select.select(connections, [], [], 30)[0]  # Less than the time for which a silent one is kept.
+            assert {connection.recv(1) for connection in closed} == {b""}
+            connections[0].sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            read_reply(connections[0]).expect(200)
+
+
+def test_a_head_that_is_too_long_is_refused(capped):
+    with begin_request(capped.client, "GET /healthz", {"X-Padding": "a" * (33 << 10)}) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 431"
 
 
 def trickle_until_closed(connection, text):
