@@ -5,8 +5,11 @@
 #include "daemon/queue/keeper.h"
 #include "daemon/store/holdings.h"
 
+#include <malloc.h>
+
 #define ROUND_INTERVAL (500 * USEC_PER_MS)
 #define RETRY_DELAY (10 * USEC_PER_SECOND)
+#define TRIM_INTERVAL (10 * USEC_PER_SECOND)
 
 /* The chores give up the lock while they write, and set `error` if they fail. True means that there may be more. */
 
@@ -71,6 +74,16 @@ static void expire_tokens(service *daemon, kiln_error *error) {
     pthread_mutex_lock(&daemon->lock);
 }
 
+/* The allocator keeps what is freed for the next request, and would never give back the gaps in its heaps. */
+static void trim_memory(service *daemon, usec *due) {
+    if (clock_steady() >= *due) {
+        *due = clock_steady() + TRIM_INTERVAL;
+        pthread_mutex_unlock(&daemon->lock);
+        malloc_trim(0);
+        pthread_mutex_lock(&daemon->lock);
+    }
+}
+
 /* ---- What a crash has left. These are called without the lock. ---- */
 
 static bool is_stopping(service *daemon) {
@@ -113,7 +126,8 @@ void *janitor_run(void *context) {
     collect_files(daemon);
     folder_sweep(path_join(daemon->root.text, "jobs").text, keep_job_folder, daemon);
     pthread_mutex_lock(&daemon->lock);
-    while (!daemon->stopping) {
+    for (usec trim_due = 0; !daemon->stopping;) {
+        trim_memory(daemon, &trim_due);
         if (atomic_exchange(&daemon->files.has_strays, false)) {
             pthread_mutex_unlock(&daemon->lock);
             collect_files(daemon);

@@ -37,10 +37,10 @@ CACHE_KIB = 256
 SETTINGS = {"cache_size": f"{CACHE_KIB} KiB", "transient_lifetime": "1 s", "checkpoint_interval": "20 ms"}
 # Shares of the run.
 RESTARTS, WARM_UP, ROUNDS = 0.1, 0.2, [0.14] * 5
-# The daemon keeps freed memory, so its resident size drifts by 2 or 3 MiB while its heap in use stays level. SQLite
-# keeps its pages too. Every other figure may not grow at all.
-SLACK = {"daemon KiB": 4096, "worker KiB": 4096, "daemon mappings": 32, "worker mappings": 32}
+# Allocators keep some of what is freed, and SQLite its pages. Every other figure may not grow at all.
+SLACK = {"daemon KiB": 2048, "worker KiB": 4096, "daemon mappings": 32, "worker mappings": 32}
 SLACK |= {"database KiB": 1024, "card MiB": 64}
+REST_SECONDS = 11  # The daemon gives freed memory back every ten.
 
 
 @dataclass
@@ -128,7 +128,6 @@ class Soak:
                 client.request("DELETE", f"/v1/jobs/{client.submit(ENDLESS)}").expect(204)
 
     def measure(self) -> Figures:
-        usage.clear_up(self.daemon)
         wait_for(lambda: kib(self.daemon, "cache/*/*") <= CACHE_KIB, "the cache to shrink")
         wait_for_workers(self.daemon.client)
         pid, worker = self.daemon.process.pid, self.daemon.client.devices()[0]["pid"]
@@ -167,13 +166,23 @@ def kib(daemon: Daemon, pattern: str) -> int:
     return total >> 10
 
 
-def soak(device: str, jobs: float, seconds: float, seed: int, kill_every: int, slack: dict[str, float]) -> list[str]:
-    """Returns what has grown."""
+def soak(
+    device: str,
+    jobs: float,
+    seconds: float,
+    seed: int,
+    kill_every: int,
+    slack: dict[str, float],
+    rest_seconds: float = 0,
+) -> list[str]:
+    """Returns what has grown. The daemon rests before the two measures that are compared."""
     with Daemon(devices=f"{device},{device}", settings={**SETTINGS, "idle_exit": "none"}) as daemon:
         run = Soak(daemon, device, seed, kill_every)
 
-        def play(share: float, *victims: str) -> Figures:
+        def play(share: float, *victims: str, rest: float = 0) -> Figures:
             run.run(jobs * share, seconds * share, ["worker", "converter", *victims])
+            usage.clear_up(daemon)
+            time.sleep(rest)
             figures = run.measure()
             print(f"{run.jobs:,} jobs:", ", ".join(f"{key} {n}" for key, n in figures.items() if "pid" not in key))
             return figures
@@ -181,9 +190,10 @@ def soak(device: str, jobs: float, seconds: float, seed: int, kill_every: int, s
         try:
             play(RESTARTS, "daemon")
             run.fill_tombstones(int(min(TOMBSTONES, jobs / 100)))
-            before = play(WARM_UP)
-            for share in ROUNDS:
+            before = play(WARM_UP, rest=rest_seconds)
+            for share in ROUNDS[:-1]:
                 play(share)
+            play(ROUNDS[-1], rest=rest_seconds)
             grown = run.grown(before, slack)
         except BaseException:
             remarks = [line for line in daemon.log().splitlines() if " ms, " not in line or " 5" in line[:80]]
@@ -203,7 +213,7 @@ def main() -> None:
     parser.add_argument("--kill-every", type=int, default=100, metavar="JOBS")
     options = parser.parse_args()
     jobs, seconds = (math.inf, options.seconds) if options.seconds else (options.jobs, math.inf)
-    grown = soak(options.device, jobs, seconds, options.seed, options.kill_every, dict(SLACK))
+    grown = soak(options.device, jobs, seconds, options.seed, options.kill_every, dict(SLACK), REST_SECONDS)
     print("\n".join(grown) or "Nothing grew.")
     sys.exit(bool(grown))
 
