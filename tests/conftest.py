@@ -1,3 +1,4 @@
+import re
 import signal
 
 import pytest
@@ -6,6 +7,9 @@ from harness import IS_SANITIZED, SANITIZER_REPORTS
 
 # A shell's background job ignores SIGINT, and so would the programs to which the tests send Ctrl-C.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# All that a process writes if it is killed just as it starts to look for leaks.
+INTERRUPTED_LEAK_CHECK = re.compile(r"(==\d+==Unable to get registers from thread \d+\.\n)+")
 
 
 def is_leading(session):
@@ -30,5 +34,7 @@ def pytest_sessionfinish(session):
     if is_leading(session):
         terminal = session.config.get_terminal_writer()
         for report in sorted(SANITIZER_REPORTS.glob("*")):
-            terminal.line(f"\n{report}:\n{report.read_text(errors='replace')}", red=True)
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            text = report.read_text(errors="replace")
+            if not INTERRUPTED_LEAK_CHECK.fullmatch(text):
+                terminal.line(f"\n{report}:\n{text}", red=True)
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED

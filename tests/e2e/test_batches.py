@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from e2e import scenes
-from e2e.checks import events, listed, on_small_disk, png, problem, put_asset
+from e2e.checks import events, listed, on_small_disk, png, problem, put_asset, wait_for_workers
 from harness import DENOISER, Daemon, Scene, wait_for
 
 BASE = scenes.still_life(seed=7, passes=["color", "depth", "object_id"])
@@ -64,8 +64,12 @@ def stuck(ada):
 
 @pytest.fixture(scope="module")
 def samples_per_second(client):
-    stats = client.render_job(scenes.still_life(**{**NOISY, "samples": 64}))[1]["stats"]
-    return 64 / stats["device_seconds"]
+    def measure(samples):
+        stats = client.render_job(scenes.still_life(**{**NOISY, "samples": samples}))[1]["stats"]
+        return samples / stats["device_seconds"]
+
+    # So few samples do not fill a GPU, which then seems several times slower than it is.
+    return measure(round(measure(64) / 10) + 1)
 
 
 def test_each_frame_is_the_same_job_sent_alone(client):
@@ -174,6 +178,7 @@ def test_a_long_frame_makes_way_for_another_user_and_pauses_at_once(ada, bob, st
 def test_frames_spread_over_devices(client, device, samples_per_second):
     document = {**scenes.still_life(**{**NOISY, "samples": round(samples_per_second / 10)}), "frames": [{}] * 12}
     with Daemon(devices=f"{device},{device}") as daemon:
+        wait_for_workers(daemon.client)
         job = daemon.client.wait(daemon.client.submit(document))
         assert (len(job["devices"]), job["frames_ready"]) == (2, 12)
         assert job["stats"]["samples"] == 12 * 64 * 48 * job["samples"]
@@ -210,7 +215,8 @@ def test_no_finished_frame_is_rendered_again(client, device, samples_per_second)
 
 
 def test_a_long_frame_goes_on_from_its_checkpoint(client, device, samples_per_second):
-    document = {**scenes.still_life(**{**NOISY, "samples": round(1.5 * samples_per_second)}), "frames": [{}]}
+    samples = min(round(1.5 * samples_per_second), 1 << 20)
+    document = {**scenes.still_life(**{**NOISY, "samples": samples}), "frames": [{}]}
     with Daemon(devices=device, settings={"checkpoint_interval": "100ms"}) as daemon:
         job_id = daemon.client.submit(document)
         folder = daemon.data / "jobs" / job_id

@@ -141,6 +141,15 @@ def test_damaged_results_are_an_error(daemon, ada):
     scored, batch = (ada.wait(ada.submit(KINDS[kind][1]("0")))["id"] for kind in ("scores", "orbit"))
     flip_a_bit(daemon.data / "jobs" / scored / "0.scores")
     problem(ada.get(f"/v1/jobs/{scored}"), 500, "damaged")
+
+    def fetch_frames():
+        return [ada.get(f"/v1/jobs/{batch}/image.npy", frame=frame) for frame in range(3)]
+
+    whole = [reply.expect(200).body for reply in fetch_frames()]
+    # Frames are packed in the order in which they are ready, so any one of them may lie before the cut.
     for name in "0.pack", "index":
         cut_short(daemon.data / "jobs" / batch / name)
-        problem(ada.get(f"/v1/jobs/{batch}/image.npy", frame=2), 500, "damaged")
+        changed = [reply for reply, body in zip(fetch_frames(), whole, strict=True) if reply.body != body]
+        assert len(changed) == 3 if name == "index" else changed
+        for reply in changed:
+            problem(reply, 500, "damaged")

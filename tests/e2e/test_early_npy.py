@@ -117,7 +117,7 @@ def has_first_rows(folder):
     ("method", "suffix", "error"),
     [("POST", "/cancel", raykiln.JobCancelledError), ("DELETE", "", raykiln.NotFoundError)],
 )
-def test_python_does_not_send_a_stopped_job_again(own_daemon, method, suffix, error):
+def test_python_does_not_send_a_stopped_job_again(own_daemon, device, method, suffix, error):
     client = own_daemon.client
     with raykiln.Client(client.url, client.token, progress=False) as python, ThreadPoolExecutor() as pool:
         python.devices()
@@ -128,5 +128,7 @@ def test_python_does_not_send_a_stopped_job_again(own_daemon, method, suffix, er
         with suppress(TimeoutError):  # A cancel is answered once the worker has obeyed it.
             replace(client, timeout_seconds=0.5).request(method, f"/v1/jobs/{folder.name}{suffix}")
         os.kill(worker, signal.SIGCONT)
+        if method == "POST" and device != "cpu" and client.wait(folder.name)["state"] == "done":
+            pytest.skip("the GPU had begun its last launch")
         with pytest.raises(error):
             picture.result()
