@@ -7,6 +7,7 @@
 #include <archive_entry.h>
 #include <fnmatch.h>
 #include <locale.h>
+#include <pthread.h>
 #include <string.h>
 
 enum {
@@ -101,14 +102,17 @@ static bool read_archive(byte_span file, const file_sink *sink, kiln_error *erro
     return ok;
 }
 
+static locale_t utf8;
+
+static void load_utf8(void) {
+    utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
 bool archive_unpack(byte_span file, const file_sink *sink, kiln_error *error) {
-    /* libarchive gives names in the locale's encoding. */
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    locale_t before = uselocale(utf8);
+    static pthread_once_t loaded = PTHREAD_ONCE_INIT;
+    pthread_once(&loaded, load_utf8);
+    locale_t before = uselocale(utf8); /* libarchive gives names in the locale's encoding. */
     bool ok = read_archive(file, sink, error);
     uselocale(before);
-    if (utf8) {
-        freelocale(utf8);
-    }
     return ok;
 }
