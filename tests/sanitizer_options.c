@@ -27,14 +27,3 @@ const char *__tsan_default_suppressions(void) {
     return "called_from_lib:libembree\n"
            "called_from_lib:libtbb.so\n";
 }
-
-#ifdef __SANITIZE_THREAD__
-void *__real_rtcNewDevice(const char *settings);
-void *__wrap_rtcNewDevice(const char *settings);
-
-/* For the same reason, Embree's threads would seem to race in our builders' callbacks. */
-void *__wrap_rtcNewDevice(const char *settings) {
-    (void)settings;
-    return __real_rtcNewDevice("threads=1");
-}
-#endif
