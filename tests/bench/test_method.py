@@ -23,8 +23,10 @@ def test_search_ends_at_a_measured_count_just_past_the_least(power, needed):
 
 @pytest.mark.parametrize("noise", [1, 0, float("nan")])
 def test_search_gives_up_on_noise_that_does_not_fall(noise):
+    tried = []
     with pytest.raises(ValueError, match="noise"):
-        equal_noise.search(lambda samples: noise, 0.1)
+        equal_noise.search(lambda samples: tried.append(samples) or noise, 0.1)
+    assert len(tried) <= 5
 
 
 @pytest.mark.parametrize(
