@@ -25,7 +25,8 @@ NPY_HEADER_ROOM = 4096
 
 def next_samples(tried: dict[int, float], target: float) -> int:
     """Fits noise to a power of the sample count, through the two tries nearest the target; of equals, the latest."""
-    nearest, *others = sorted(reversed(tried), key=lambda samples: abs(math.log(tried[samples] / target)))
+    latest_first = list(reversed(tried))
+    nearest, *others = sorted(latest_first, key=lambda samples: abs(math.log(tried[samples] / target)))
     power = math.log(tried[others[0]] / tried[nearest]) / math.log(nearest / others[0]) if others else 1
     aim = target * (1 - TOLERANCE / 2)
     guess = nearest * math.pow(tried[nearest] / aim, 1 / min(max(power, 0.5), 2))
