@@ -86,7 +86,7 @@ static bool decode(png_structp png, png_infop info, arena *memory, image_data *o
             png_read_row(png, (uint8_t *)pixels + y * row_bytes, NULL);
         }
     }
-    png_read_end(png, NULL);
+    png_read_end(png, info); /* Without `info` it would pass over an unknown critical chunk. */
     out->was_srgb = deep;
     return !deep || widen_to_linear(pixels, row_values, out->height, error);
 }

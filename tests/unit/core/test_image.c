@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include <jpeglib.h>
 
@@ -135,6 +136,29 @@ static void every_kind_of_png_is_read(void **state) {
     }
 }
 
+/* A PNG with an empty chunk put in before the one that is named. */
+static byte_span png_with_chunk(const char *name, const char *before) {
+    uint8_t chunk[12] = {0, 0, 0, 0, name[0], name[1], name[2], name[3]};
+    png_save_uint_32(chunk + 8, (uint32_t)crc32(0, chunk + 4, 4));
+    byte_span plain = make_png((png_kind){.color_type = PNG_COLOR_TYPE_RGB, .depth = 8}, PNG_INTERLACE_NONE);
+    size_t place = (const uint8_t *)memmem(plain.data, plain.size, before, 4) - 4 - plain.data;
+    uint8_t *bytes = arena_alloc(&memory, plain.size + sizeof chunk, 1);
+    memcpy(mempcpy(mempcpy(bytes, plain.data, place), chunk, sizeof chunk), plain.data + place, plain.size - place);
+    free((void *)plain.data);
+    return (byte_span){bytes, plain.size + sizeof chunk};
+}
+
+static void only_a_critical_unknown_chunk_refuses_a_png(void **state) {
+    (void)state;
+    static const char *const places[] = {"IDAT", "IEND"};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        import(png_with_chunk("kiLn", places[i]), WIDTH, HEIGHT);
+        import(png_with_chunk("kiln", places[i]), WIDTH, HEIGHT); /* With the reserved bit. */
+        import(png_with_chunk("IDAT", places[i]), WIDTH, HEIGHT);
+        assert_refused(read_image, png_with_chunk("KiLn", places[i]), ERROR_INVALID, "critical chunk");
+    }
+}
+
 typedef struct {
     J_COLOR_SPACE given, stored;
     int channels;
@@ -238,6 +262,7 @@ static void sample_files_are_read(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_png_is_read),
+        cmocka_unit_test(only_a_critical_unknown_chunk_refuses_a_png),
         cmocka_unit_test(every_kind_of_jpeg_is_read),
         cmocka_unit_test(a_jpeg_that_lacks_pixels_or_has_too_many_is_refused),
         cmocka_unit_test(radiance_files_are_read),
