@@ -15,7 +15,8 @@ typedef struct {
     uint64_t memory_bytes;
 } device_info;
 
-/* Lists the visible GPUs in CUDA's order. With none, as without a driver or a CUDA build, `why_none` says why. */
+/* Lists the visible GPUs in CUDA's order. One that does not answer keeps its place, and has no UUID. With none that
+ * answers, as without a driver or a CUDA build, the list is empty and `why_none` says why. */
 size_t device_list_gpus(device_info *out, size_t capacity, kiln_error *why_none);
 
 typedef struct device device;

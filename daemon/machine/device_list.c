@@ -57,7 +57,8 @@ static bool add_named(device_list *list, const gpu_inventory *gpus, const char *
         return error_set(error, ERROR_INVALID, "there is no device %.*s; the last GPU is cuda:%zu", length, name,
                          gpus->count - 1);
     }
-    return add(list, gpus, &gpus->items[index], error);
+    return *gpus->items[index].uuid ? add(list, gpus, &gpus->items[index], error)
+                                    : error_set(error, ERROR_INVALID, "%.*s does not answer", length, name);
 }
 
 bool device_list_parse(const char *names, const gpu_inventory *gpus, device_list *out, kiln_error *error) {
@@ -65,9 +66,13 @@ bool device_list_parse(const char *names, const gpu_inventory *gpus, device_list
     bool ok = true;
     if (!names) {
         for (size_t i = 0; ok && i < gpus->count; i++) {
-            ok = add(out, gpus, &gpus->items[i], error);
+            if (*gpus->items[i].uuid) {
+                ok = add(out, gpus, &gpus->items[i], error);
+            } else {
+                log_line(LEVEL_WARNING, GPU_PREFIX "%zu does not answer, and is left out", i);
+            }
         }
-        return gpus->count ? ok : add(out, gpus, NULL, error);
+        return out->count ? ok : add(out, gpus, NULL, error);
     }
     for (const char *at = names + strspn(names, ", "); ok && *at; at += strspn(at, ", ")) {
         size_t length = strcspn(at, ", ");

@@ -28,10 +28,12 @@ size_t device_list_gpus(device_info *out, size_t capacity, kiln_error *why_none)
     }
     cuda_check(cudaGetDeviceCount(&count), "list the GPUs", why_none);
     size_t listed = 0;
-    while (listed < (size_t)count && listed < capacity && describe_gpu((int)listed, &out[listed], why_none)) {
-        listed++;
+    bool any_answers = false;
+    for (; listed < (size_t)count && listed < capacity; listed++) {
+        out[listed] = (device_info){0};
+        any_answers |= describe_gpu((int)listed, &out[listed], why_none);
     }
-    return listed;
+    return any_answers ? listed : 0;
 }
 
 static bool cuda_open(device *target, device_info *info, kiln_error *error) {

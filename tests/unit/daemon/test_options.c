@@ -157,7 +157,7 @@ static void a_reload_holds_back_what_needs_a_restart(void **state) {
 
 /* The names and UUIDs of the devices, or the error message. */
 static const char *choose(fixture *test, const char *names, size_t gpu_count) {
-    static const device_info gpus[] = {{.uuid = "A"}, {.uuid = "B"}};
+    static const device_info gpus[] = {{.uuid = "A"}, {.uuid = "B"}, {.uuid = ""}, {.uuid = "D"}};
     device_list list;
     kiln_error error;
     if (!device_list_parse(names, &(gpu_inventory){gpus, gpu_count, "no driver"}, &list, &error)) {
@@ -180,12 +180,18 @@ static void devices_are_chosen_by_name(void **state) {
     assert_non_null(strstr(choose(*state, ",", 2), "empty"));
 }
 
+static void a_gpu_that_does_not_answer_hides_no_other(void **state) {
+    assert_string_equal(choose(*state, NULL, 4), "cuda:0=A cuda:1=B cuda:3=D ");
+    assert_string_equal(choose(*state, "cuda:3", 4), "cuda:3=D ");
+    assert_string_equal(choose(*state, "cuda:2", 4), "cuda:2 does not answer");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         fixture_test(options_are_read_and_have_defaults), fixture_test(wrong_options_are_named),
         fixture_test(the_file_is_read_under_the_options), fixture_test(long_lines_are_whole_or_refused),
         fixture_test(faults_in_the_file_have_their_line), fixture_test(a_reload_holds_back_what_needs_a_restart),
-        fixture_test(devices_are_chosen_by_name),
+        fixture_test(devices_are_chosen_by_name),         fixture_test(a_gpu_that_does_not_answer_hides_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
