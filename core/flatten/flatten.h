@@ -5,7 +5,7 @@
 
 /* Part of every cache key. Raise it when the same document would give another scene file or BVH file. */
 enum {
-    FLATTEN_VERSION = 14
+    FLATTEN_VERSION = 15
 };
 
 /* The document must be bound, and `files_folder` holds each of its files under the hex of its digest.

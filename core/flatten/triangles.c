@@ -18,11 +18,6 @@ static mesh_copy mesh_copy_of(const mesh_data *mesh, const affine *placement) {
     return (mesh_copy){mesh, placement, cofactors, sign < 0};
 }
 
-static dvec3 vertex_normal(const mesh_data *mesh, uint32_t vertex) {
-    const float *normal = &mesh->normals[3 * (size_t)vertex];
-    return (dvec3){normal[0], normal[1], normal[2]};
-}
-
 void shape_front_corners(const source_shape *source, size_t triangle, bool mirrored, uint32_t corners[3]) {
     const mesh_data *mesh = &source->mesh;
     const uint32_t *listed = &mesh->indices[3 * triangle];
@@ -31,7 +26,7 @@ void shape_front_corners(const source_shape *source, size_t triangle, bool mirro
         dvec3 a = mesh->positions[listed[0]];
         dvec3 face = dvec3_cross(dvec3_sub(mesh->positions[listed[1]], a), dvec3_sub(mesh->positions[listed[2]], a));
         for (int i = 0; i < 3; i++) {
-            opposed = opposed && dvec3_dot(vertex_normal(mesh, listed[i]), face) < 0;
+            opposed = opposed && dvec3_dot(mesh_normal_at(mesh, listed[i]), face) < 0;
         }
     }
     corners[0] = listed[0];
@@ -44,7 +39,7 @@ static bool write_normals(const mesh_copy *copy, const uint32_t corners[3], cons
     dvec3 face = dvec3_unit(dvec3_cross(dvec3_sub(points[1], points[0]), dvec3_sub(points[2], points[0])));
     bool curved = false;
     for (int i = 0; i < 3; i++) {
-        dvec3 normal = dvec3_unit(affine_vector(&copy->for_normals, vertex_normal(copy->mesh, corners[i])));
+        dvec3 normal = dvec3_unit(affine_vector(&copy->for_normals, mesh_normal_at(copy->mesh, corners[i])));
         if (!isfinite(dvec3_dot(normal, normal))) {
             return false;
         }

@@ -29,6 +29,11 @@ typedef struct {
     const extent_tree *extents; /* Unless NULL, mesh_bounds uses it. No importer makes one. */
 } mesh_data;
 
+static inline dvec3 mesh_normal_at(const mesh_data *mesh, size_t vertex) {
+    const float *normal = &mesh->normals[3 * vertex];
+    return (dvec3){normal[0], normal[1], normal[2]};
+}
+
 /* How many triangles mesh_clean left out, by reason. */
 typedef struct {
     size_t not_finite; /* A vertex is NaN, infinite or past LIMIT_COORDINATE. */
@@ -43,3 +48,7 @@ bool mesh_clean(mesh_data *mesh, arena *memory, mesh_skipped *skipped, kiln_erro
 bool mesh_add_smooth_normals(mesh_data *mesh, arena *memory, kiln_error *error);
 /* The same for any mesh, where each vertex shares the normal of the one that `owners` names. */
 bool mesh_add_shared_normals(mesh_data *mesh, const uint32_t *owners, arena *memory, kiln_error *error);
+
+/* Gives a mesh with normals and texture coordinates its tangents, which are of any length, and 0 where no face has one.
+ * It gains vertices where a texture is mirrored. */
+bool mesh_add_tangents(mesh_data *mesh, arena *memory, kiln_error *error);

@@ -254,6 +254,21 @@ def test_given_tangents_steer_a_normal_map(look, handedness, mirror, instanced):
     np.testing.assert_allclose(pixels, normal @ to_sun, atol=0.01)
 
 
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_missing_tangents_are_shared_between_faces(look, mirror):
+    """The card's first face has +u along x, and its second along x + y. Where they meet, each has 45 degrees."""
+    material = {"pbrMetallicRoughness": {"metallicFactor": 0}, "normalTexture": {"index": 0}}
+    uvs = [[0, 1], [1, 1], [0, 0], [1, 1 / 2]]
+    sun = {"type": "sun", "direction": [-0.36, -0.48, -0.8], "irradiance": np.pi}
+
+    def render(**attributes):
+        files = gltf_card(material, [[[189, 173, 230]]], TEXCOORD_0=uvs, **attributes)
+        return look(placed(mirror, False), side=8, samples=4, files=files, environment=DARK, lights=[sun])
+
+    tangents = [[np.cos(turn), np.sin(turn), 0, 1] for turn in np.radians([0, 22.5, 22.5, 45])]
+    np.testing.assert_allclose(render(), render(TANGENT=tangents), atol=0.002)
+
+
 def test_a_spot_light_has_a_cone(look):
     spot = {
         "type": "spot",

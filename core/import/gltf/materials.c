@@ -154,11 +154,12 @@ const gltf_material *gltf_use_material(gltf_reader *g, size_t index) {
     if (material->is_read || g->failed) {
         return material;
     }
-    *material = (gltf_material){true, g->model.material_count++, {GLTF_NONE, GLTF_NONE}};
+    *material = (gltf_material){true, g->model.material_count++, {GLTF_NONE, GLTF_NONE}, false};
     draft d = {
         .g = g, .json = gltf_item(g, GLTF_MATERIALS, index), .uv_sets = material->uv_sets, .spec = PLAIN_PBR_MATERIAL};
     read_surface(&d);
     d.spec.maps = keep_maps(&d);
+    material->has_normal_map = d.maps[MAP_NORMAL].used || d.maps[MAP_CLEARCOAT_NORMAL].used;
     if (material->uv_sets[0] == GLTF_NONE) {
         material->uv_sets[0] = 0; /* For a texture that the job may add. */
     }

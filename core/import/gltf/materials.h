@@ -7,6 +7,7 @@ typedef struct gltf_material {
     bool is_read;
     uint32_t index;    /* Into the model's materials. */
     size_t uv_sets[2]; /* The TEXCOORD_n that become our two. The second may be GLTF_NONE. */
+    bool has_normal_map;
 } gltf_material;
 
 bool gltf_prepare_materials(gltf_reader *g);

@@ -145,6 +145,12 @@ static const float *read_colors(gltf_reader *g, const gltf_vertices *vertices) {
     return colors;
 }
 
+static bool ensure_tangents(gltf_reader *g, mesh_data *mesh) {
+    kiln_error error;
+    bool needs_them = !mesh->tangents && mesh->normals && mesh->uvs && mesh->triangle_count;
+    return !needs_them || mesh_add_tangents(mesh, g->source->memory, &error) || gltf_fail_with(g, &error);
+}
+
 static bool read_part(gltf_reader *g, gltf_vertices *vertices, size_t mode, size_t skin, model_part *out) {
     size_t corner_count = 0;
     uint32_t *corners = read_corners(g, vertices, mode, &corner_count);
@@ -174,7 +180,7 @@ static bool read_part(gltf_reader *g, gltf_vertices *vertices, size_t mode, size
                             .vertex_count = vertices->count,
                             .indices = shape.indices,
                             .triangle_count = shape.triangle_count};
-    return !g->failed;
+    return !g->failed && (!material->has_normal_map || ensure_tangents(g, &out->mesh));
 }
 
 bool gltf_read_primitive(gltf_reader *g, const cJSON *json, size_t mesh, const cJSON *posing_node, model_part *out) {

@@ -129,6 +129,55 @@ static void normals_are_weighted_by_angle(void **state) {
         (mesh_data){.positions = soup, .vertex_count = 12, .indices = in_order, .triangle_count = 4});
 }
 
+static void assert_tangent(const mesh_data *mesh, size_t corner, dvec3 wanted, float hand) {
+    const float *tangent = &mesh->tangents[4 * (size_t)mesh->indices[corner]];
+    assert_true(dvec3_dot(dvec3_unit((dvec3){tangent[0], tangent[1], tangent[2]}), dvec3_unit(wanted)) > 1 - 1e-9);
+    assert_true(tangent[3] == hand);
+}
+
+#define UPWARDS 0, 0, 1
+
+/* At the origin, a face of 90 degrees has +u along x, and one of 45 along y. They do not share the vertex by index. */
+static void tangents_are_weighted_by_angle(void **state) {
+    (void)state;
+    mesh_data mesh = {.positions = (dvec3[]){{0, 0, 0}, {5, 0, 0}, {0, 5, 0}, {0, 0, 0}, {0, 1, 0}, {-1, 1, 0}},
+                      .normals = (float[]){UPWARDS, UPWARDS, UPWARDS, UPWARDS, UPWARDS, UPWARDS},
+                      .uvs = (float[]){0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 1, 1},
+                      .vertex_count = 6,
+                      .indices = (uint32_t[]){0, 1, 2, 3, 4, 5},
+                      .triangle_count = 2};
+    assert_true(mesh_add_tangents(&mesh, &memory, &error));
+    assert_tangent(&mesh, 0, (dvec3){2, 1, 0}, 1);
+    assert_tangent(&mesh, 3, (dvec3){2, 1, 0}, 1);
+    assert_tangent(&mesh, 1, (dvec3){1, 0, 0}, 1);
+    assert_tangent(&mesh, 4, (dvec3){0, 1, 0}, 1);
+}
+
+/* The texture is mirrored at x = 0. The last face has no area in it. */
+static void a_mirrored_texture_splits_the_vertices_on_its_seam(void **state) {
+    (void)state;
+    const mesh_data before = {.positions = (dvec3[]){{0, 0, 0}, {0, 1, 0}, {1, 0, 0}, {-1, 0, 0}, {0, -1, 0}},
+                              .normals = (float[]){UPWARDS, UPWARDS, UPWARDS, UPWARDS, UPWARDS},
+                              .uvs = (float[]){0, 0, 0, 1, 1, 0, 1, 0, 0, 0},
+                              .values = (float[]){10, 11, 12, 13, 14},
+                              .vertex_count = 5,
+                              .indices = (uint32_t[]){0, 2, 1, 0, 1, 3, 0, 4, 2},
+                              .triangle_count = 3};
+    mesh_data mesh = before;
+    assert_true(mesh_add_tangents(&mesh, &memory, &error));
+    assert_int_equal(mesh.vertex_count, 7);
+    for (size_t corner = 0; corner < 3; corner++) {
+        assert_tangent(&mesh, corner, (dvec3){1, 0, 0}, 1);
+        assert_tangent(&mesh, 3 + corner, (dvec3){-1, 0, 0}, -1);
+    }
+    for (size_t corner = 0; corner < 9; corner++) {
+        assert_true(mesh.values[mesh.indices[corner]] == before.values[before.indices[corner]]);
+        assert_memory_equal(&mesh.positions[mesh.indices[corner]], &before.positions[before.indices[corner]],
+                            sizeof(dvec3));
+    }
+    assert_memory_equal(&mesh.tangents[4 * (size_t)mesh.indices[7]], (float[4]){0}, 4 * sizeof(float));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(concave_outlines_are_covered_from_any_corner),
@@ -137,6 +186,8 @@ int main(void) {
         cmocka_unit_test(cleaning_drops_what_cannot_be_seen),
         cmocka_unit_test(coincident_triangles_become_one),
         cmocka_unit_test(normals_are_weighted_by_angle),
+        cmocka_unit_test(tangents_are_weighted_by_angle),
+        cmocka_unit_test(a_mirrored_texture_splits_the_vertices_on_its_seam),
     };
     return cmocka_run_group_tests(tests, NULL, free_memory);
 }
