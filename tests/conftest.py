@@ -8,8 +8,9 @@ from harness import IS_SANITIZED, SANITIZER_REPORTS
 # A shell's background job ignores SIGINT, and so would the programs to which the tests send Ctrl-C.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# All that a process writes if it is killed just as it starts to look for leaks.
-INTERRUPTED_LEAK_CHECK = re.compile(r"(==\d+==Unable to get registers from thread \d+\.\n)+")
+# All that a process writes if it is killed just as it starts to look for leaks. It may get no further than
+# opening the file.
+INTERRUPTED_LEAK_CHECK = re.compile(r"(==\d+==Unable to get registers from thread \d+\.\n)*")
 
 
 def is_leading(session):
