@@ -5,13 +5,13 @@ import json
 import os
 import random
 import re
-import shutil
 import signal
 import stat
 import subprocess
 import sys
 import tarfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -183,6 +183,7 @@ def test_a_job_outlives_whatever_befalls_its_worker(cluster):
     with cluster.daemon("none", slurm_workers=1, hang_limit="2 s", slurm_spool_wait="1 s", **EAGER) as daemon:
         client = daemon.client
         job = client.submit(scenes.ENDLESS, width=64, height=64)
+        wait_for(lambda: [*daemon.data.glob("jobs/*/*.film")], "a checkpoint")
 
         def befall(harm, words):
             progress = client.job(job)["progress"]
@@ -191,16 +192,24 @@ def test_a_job_outlives_whatever_befalls_its_worker(cluster):
             error = await_error(client)
             assert words in error
             assert f"device slurm.1 failed: {error}" in daemon.log()
+            assert client.job(job)["progress"] > 0
             client.send("PATCH", "/v1/devices/slurm", {"drain": False}).expect(200)
 
         def kill_node(number):
-            worker = worker_pid(cluster, number)
-            os.kill(int(Path(f"/proc/{worker}/stat").read_text().split()[3]), signal.SIGKILL)
+            parent = int(Path(f"/proc/{worker_pid(cluster, number)}/stat").read_text().split()[3])
+            assert Path(f"/proc/{parent}/comm").read_text() == "slurmstepd\n"
+            os.kill(parent, signal.SIGKILL)
 
-        befall(lambda _: cluster.run("srun", "--partition=urgent", "--nodes=2", "true"), "srun")
+        def empty_spool(_):
+            """In one step, since a folder that the worker writes into may outlast the removal of its files."""
+            (cluster.folder / "spool").rename(cluster.folder / "lost")
+            (cluster.folder / "spool").mkdir(0o700, exist_ok=True)
+
+        with ThreadPoolExecutor() as aside:  # The failure shows for a second, and the urgent job may take longer.
+            befall(lambda _: aside.submit(cluster.run, "srun", "--partition=urgent", "--nodes=2", "true"), "srun")
         befall(lambda number: os.kill(worker_pid(cluster, number), signal.SIGSTOP), "nothing has come from the node")
         befall(kill_node, "on node")
-        befall(lambda _: [shutil.rmtree(entry, ignore_errors=True) for entry in in_spool(cluster)], "spool")
+        befall(empty_spool, "spool")
         assert "tried again" not in daemon.log()
         befall(lambda number: os.kill(worker_pid(cluster, number), signal.SIGABRT), "status 134")
         assert f"job {job} will be tried again" in daemon.log()
