@@ -12,5 +12,8 @@ add_custom_command(OUTPUT ${page_table}
     COMMAND ${CMAKE_COMMAND} "-DFILES=${page_files}" -DOUTPUT=${page_table} -P ${web}/embed.cmake
     DEPENDS ${page_files} ${web}/embed.cmake
     VERBATIM)
+# With a target of its own, clang-tidy can have it before the libraries are built.
+add_custom_target(page_table DEPENDS ${page_table})
+add_dependencies(kiln_api page_table)
 target_sources(kiln_api PRIVATE ${page_table})
 target_include_directories(kiln_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page)
