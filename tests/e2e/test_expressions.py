@@ -271,7 +271,7 @@ def outcome(client, job_id):
     return job.get("scores") or client.image(job_id).tobytes()
 
 
-@pytest.mark.parametrize("make", [long_filter, long_population])
+@pytest.mark.parametrize("make", [long_filter, pytest.param(long_population, marks=pytest.mark.heavy)])
 def test_workers_pauses_and_restarts_change_nothing(make):
     """On the CPU, since no job of a reasonable size would keep a GPU for the two seconds that this needs."""
     with Daemon(devices="cpu,cpu", settings={"checkpoint_interval": "100ms", "cpu_threads": 1}) as daemon:
@@ -296,6 +296,7 @@ def on_cpu():
         yield daemon.client
 
 
+@pytest.mark.heavy
 def test_a_cancelled_job_keeps_what_it_has(on_cpu):
     client = on_cpu
     rows = client.submit({"expression": f"2 + sin({waves(3000)})"}, width=16384, height=512)

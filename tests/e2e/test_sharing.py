@@ -70,6 +70,7 @@ def test_cpu_workers_divide_the_host_memory():
         problem(daemon.client.post("/v1/jobs", scenes.BALL, width=2000, height=2000), 413, "200 MiB on cpu")
 
 
+@pytest.mark.heavy
 def test_a_converter_that_runs_short_is_given_more_memory():
     """The film and its picture take 277 MiB, and a converter's first allowance is 256 MiB."""
     with Daemon(settings={"host_memory": "600MiB"}) as daemon:
