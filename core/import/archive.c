@@ -5,6 +5,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 #include <fnmatch.h>
 #include <locale.h>
 #include <pthread.h>
@@ -63,6 +64,12 @@ static bool has_end_mark(struct archive *reader) {
            archive_filter_bytes(reader, 0) > archive_read_header_position(reader);
 }
 
+/* When a name ends inside a character, libarchive takes an old ENOMEM for its own and ends the process. */
+static int read_header(struct archive *reader, struct archive_entry **entry) {
+    errno = 0;
+    return archive_read_next_header(reader, entry);
+}
+
 /* What an entry claims is counted before it is read, and even if it is left out, since a compressed tar must be
  * unpacked to be skipped. What it really holds is counted apart. */
 static bool copy_entries(struct archive *reader, const file_sink *sink, uint64_t room, kiln_error *error) {
@@ -70,7 +77,7 @@ static bool copy_entries(struct archive *reader, const file_sink *sink, uint64_t
     int status = 0;
     uint64_t unclaimed = room;
     /* A warning here is about a name's encoding. */
-    while ((status = archive_read_next_header(reader, &entry)) == ARCHIVE_OK || status == ARCHIVE_WARN) {
+    while ((status = read_header(reader, &entry)) == ARCHIVE_OK || status == ARCHIVE_WARN) {
         if (!take_room(HEADER_BYTES + (uint64_t)archive_entry_size(entry), &unclaimed, error)) {
             return false;
         }
