@@ -55,6 +55,10 @@ def listed(client: Client, **query: object) -> list[str]:
     return [job["id"] for job in client.get("/v1/jobs", **query).expect(200).json()["jobs"]]
 
 
+def films(daemon: Daemon, job_id: str) -> list[Path]:
+    return sorted((daemon.data / "jobs" / job_id).glob("*.film"))
+
+
 def wait_for_progress(client: Client, job_id: str) -> None:
     wait_for(lambda: client.job(job_id)["progress"] > 0, f"job {job_id} to make progress")
 

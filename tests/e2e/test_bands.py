@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from e2e import scenes
-from e2e.checks import png, rms, wait_for_workers
+from e2e.checks import films, png, rms, wait_for_workers
 from harness import Daemon, wait_for
 
 WIDTH, HEIGHT = 2049, 1025
@@ -34,7 +34,7 @@ def pause_in_bands(daemon):
     """Returns the job, and its samples: as few as will do on this device."""
     for power in range(2, 20):
         job_id = pause_once_spread(daemon.client, 1 << power)
-        sizes = sorted(film.stat().st_size for film in daemon.data.glob(f"jobs/{job_id}/*.film"))
+        sizes = sorted(film.stat().st_size for film in films(daemon, job_id))
         job = daemon.client.job(job_id)
         if job["state"] == "paused" and job["progress"] < 1 and len(sizes) == 2:
             assert sizes[0] < sizes[1] * 0.9

@@ -10,14 +10,10 @@ import numpy as np
 import pytest
 
 from e2e import scenes
-from e2e.checks import problem, wait_for_progress
+from e2e.checks import films, problem, wait_for_progress
 from harness import Daemon, wait_for
 
 SHRUNK = {"host_memory": "16 MiB", "gpu_memory": "16 MiB"}
-
-
-def films(daemon, job_id):
-    return sorted((daemon.data / "jobs" / job_id).glob("*.film"))
 
 
 def paused_job(daemon, **query):

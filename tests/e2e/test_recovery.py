@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from e2e import scenes
-from e2e.checks import wait_for_progress
+from e2e.checks import films, wait_for_progress
 from harness import Daemon, wait_for
 
 OFTEN = {"checkpoint_interval": "100ms"}
@@ -26,10 +26,6 @@ def document(client):
 @pytest.fixture(scope="module")
 def undisturbed(client, document):
     return client.render(document)
-
-
-def films(daemon, job_id):
-    return sorted((daemon.data / "jobs" / job_id).glob("*.film"))
 
 
 def worker_pid(client):

@@ -19,7 +19,7 @@ import pytest
 
 from cluster import Cluster, NoClusterError, cpu_seconds
 from e2e import datasets, scenes
-from e2e.checks import png, wait_for_progress
+from e2e.checks import films, png, wait_for_progress
 from e2e.test_expressions import as_npy
 from harness import KILND, Daemon, Scene, wait_for
 
@@ -183,17 +183,18 @@ def test_a_job_outlives_whatever_befalls_its_worker(cluster):
     with cluster.daemon("none", slurm_workers=1, hang_limit="2 s", slurm_spool_wait="1 s", **EAGER) as daemon:
         client = daemon.client
         job = client.submit(scenes.ENDLESS, width=64, height=64)
-        wait_for(lambda: [*daemon.data.glob("jobs/*/*.film")], "a checkpoint")
+        wait_for(lambda: films(daemon, job), "a checkpoint")
 
         def befall(harm, words):
             progress = client.job(job)["progress"]
             wait_for(lambda: client.job(job)["progress"] > progress and states(client) == ["busy"], "progress")
-            harm(remote(client)[0]["slurm"]["job"])
+            outcome = harm(remote(client)[0]["slurm"]["job"])
             error = await_error(client)
             assert words in error
             assert f"device slurm.1 failed: {error}" in daemon.log()
             assert client.job(job)["progress"] > 0
             client.send("PATCH", "/v1/devices/slurm", {"drain": False}).expect(200)
+            return outcome
 
         def kill_node(number):
             parent = int(Path(f"/proc/{worker_pid(cluster, number)}/stat").read_text().split()[3])
@@ -206,7 +207,8 @@ def test_a_job_outlives_whatever_befalls_its_worker(cluster):
             (cluster.folder / "spool").mkdir(0o700, exist_ok=True)
 
         with ThreadPoolExecutor() as aside:  # The failure shows for a second, and the urgent job may take longer.
-            befall(lambda _: aside.submit(cluster.run, "srun", "--partition=urgent", "--nodes=2", "true"), "srun")
+            urgent = ("srun", "--partition=urgent", "--nodes=2", "true")
+            befall(lambda _: aside.submit(cluster.run, *urgent), "srun").result()
         befall(lambda number: os.kill(worker_pid(cluster, number), signal.SIGSTOP), "nothing has come from the node")
         befall(kill_node, "on node")
         befall(empty_spool, "spool")
